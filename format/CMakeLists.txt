@@ -1,0 +1,1 @@
+add_library(softneuro_format INTERFACE)

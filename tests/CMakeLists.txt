@@ -1,0 +1,17 @@
+find_package(GTest REQUIRED)
+
+# One test program for each folder, from all of its sources, run in the project's root. Further arguments are
+# libraries to link.
+function(softneuro_add_tests folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${folder}_tests ${sources})
+  target_include_directories(${folder}_tests PRIVATE .)
+  target_compile_options(${folder}_tests PRIVATE -O0) # builds in half the time; the work is in the libraries
+  target_link_libraries(${folder}_tests PRIVATE softneuro softneuro_internal GTest::gmock GTest::gtest_main ${ARGN})
+  add_test(NAME ${folder} COMMAND ${folder}_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endfunction()
+
+softneuro_add_tests(unit)

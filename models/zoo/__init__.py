@@ -1,0 +1,1 @@
+"""Exports well-known models to ONNX, with example inputs, for the tests and the benchmark."""

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or ONNX Runtime, the reference of many tests, reports its use
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,11 @@
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+
+file(GLOB_RECURSE onnx_sources CONFIGURE_DEPENDS *.cpp)
+add_library(softneuro_onnx SHARED ${onnx_sources})
+add_library(softneuro::onnx ALIAS softneuro_onnx)
+target_include_directories(softneuro_onnx PRIVATE . ..)
+target_include_directories(softneuro_onnx SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+target_link_libraries(softneuro_onnx PUBLIC softneuro PRIVATE softneuro_internal softneuro_format)
+target_link_options(softneuro_onnx PRIVATE LINKER:-Bsymbolic-functions LINKER:--no-undefined)
+set_target_properties(softneuro_onnx PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+install(TARGETS softneuro_onnx)

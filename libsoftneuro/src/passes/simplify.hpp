@@ -1,4 +1,3 @@
-// Rewrites that need no shapes. Each takes a complete Net and leaves one.
 #pragma once
 
 #include "softneuro/net.hpp"
@@ -6,7 +5,7 @@
 namespace softneuro {
 
 /// The portable rewrites, whose result import stores. Every sink keeps its value, and so does every tensor that
-/// keeps its name. Subnets are simplified too.
-void simplify(Net& net);
+/// keeps its name, as those in `keep` do. Subnets are simplified too. Takes a complete Net and leaves one.
+void simplify(Net& net, const Texts& keep = {});
 
 }  // namespace softneuro

@@ -79,6 +79,24 @@ std::optional<Shape> TensorFacts::shape(const std::string& tensor) const {
   return facts.fixed_shape ? facts.example_shape : std::nullopt;
 }
 
+const Shape* TensorFacts::example_shape(const std::string& tensor) const {
+  const std::optional<Shape>& example = find(tensor).example_shape;
+  return example ? &*example : nullptr;
+}
+
+std::optional<Params> TensorFacts::resolved_params(const Layer& layer) const try {
+  const LayerType& type = *find_layer_type(layer.type);
+  if (!rank_follows_from_examples(layer, type)) return {};
+  for (size_t i = 0; i < layer.inputs.size(); ++i) {
+    const bool is_read = !layer.inputs[i].empty() && (type.input_flags(i) & kReadWhilePlanning) != 0;
+    if (is_read && constant(layer.inputs[i]) == nullptr) return {};
+  }
+  std::vector<Strides> strides;
+  return infer_layer(layer, type, example_views(layer, type, strides)).params;
+} catch (const Error&) {
+  return {};
+}
+
 const TensorFacts::Facts& TensorFacts::find(const std::string& tensor) const {
   static const Facts kUnknown;
   const auto found = facts_.find(tensor);
@@ -99,24 +117,35 @@ bool TensorFacts::rank_follows_from_examples(const Layer& layer, const LayerType
   return layer.type != "squeeze" || has_axes || find(layer.inputs[0]).fixed_shape;
 }
 
-void TensorFacts::infer(const Layer& layer, const LayerType& type) {
-  std::vector<Strides> strides(layer.inputs.size());
+std::vector<TensorView> TensorFacts::example_views(const Layer& layer, const LayerType& type,
+                                                   std::vector<Strides>& strides) const {
   std::vector<TensorView> views(layer.inputs.size());
+  strides.resize(views.size());
+  for (size_t i = 0; i < views.size(); ++i) {
+    const Facts& input = find(layer.inputs[i]);
+    if (!input.dtype || !input.example_shape) continue;
+    element_count(*input.example_shape);  // throws if the strides would overflow
+    strides[i] = row_major_strides(*input.example_shape);
+    std::byte* data = (type.input_flags(i) & kShapeOnly) != 0 ? nullptr : input.example_value.data();
+    views[i] = {*input.dtype, *input.example_shape, strides[i], data, true};
+  }
+  return views;
+}
+
+void TensorFacts::infer(const Layer& layer, const LayerType& type) {
+  std::vector<Strides> strides;
+  const std::vector<TensorView> views = example_views(layer, type, strides);
   bool fixed_shape = true;
   bool fixed_value = true;
   bool computable = true;
   for (size_t i = 0; i < views.size(); ++i) {
-    if (layer.inputs[i].empty()) continue;
+    if (!views[i].present) continue;
     const Facts& input = find(layer.inputs[i]);
     const int flags = type.input_flags(i);
     const bool shape_only = (flags & kShapeOnly) != 0;
-    const int64_t count = element_count(*input.example_shape);
-    strides[i] = row_major_strides(*input.example_shape);
-    views[i] = {*input.dtype, *input.example_shape, strides[i], shape_only ? nullptr : input.example_value.data(),
-                true};
     fixed_shape &= (flags & kReadWhilePlanning) != 0 ? input.fixed_value : input.fixed_shape;
     fixed_value &= shape_only ? input.fixed_shape : input.fixed_value;
-    computable &= shape_only || (input.example_value.defined() && count <= kSmallCount);
+    computable &= shape_only || (input.example_value.defined() && views[i].count() <= kSmallCount);
   }
   const Inferred inferred = infer_layer(layer, type, views);
   for (const TensorType& output : inferred.outputs) computable &= element_count(output.shape) <= kSmallCount;

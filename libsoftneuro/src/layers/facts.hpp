@@ -30,6 +30,11 @@ class TensorFacts {
   std::optional<DType> dtype(const std::string& tensor) const { return find(tensor).dtype; }
   std::optional<int> rank(const std::string& tensor) const;
   std::optional<Shape> shape(const std::string& tensor) const;
+  /// The shape that the example sizes give. Null if the rank is unknown.
+  const Shape* example_shape(const std::string& tensor) const;
+  /// The layer's resolved parameters, if the ranks are known and what it reads while planning is constant. Those that
+  /// depend on sizes, as SAME padding does, hold only for the examples.
+  std::optional<Params> resolved_params(const Layer& layer) const;
 
  private:
   struct Facts {
@@ -42,6 +47,8 @@ class TensorFacts {
 
   const Facts& find(const std::string& tensor) const;
   bool rank_follows_from_examples(const Layer& layer, const LayerType& type) const;
+  /// `strides` gets what the views borrow.
+  std::vector<TensorView> example_views(const Layer& layer, const LayerType& type, std::vector<Strides>& strides) const;
   void infer(const Layer& layer, const LayerType& type);
 
   std::unordered_map<std::string, Facts> facts_;

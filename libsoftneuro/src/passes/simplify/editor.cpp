@@ -30,7 +30,7 @@ Editor::Editor(Net& net, const Texts& keep) : net_(net) {
   release(std::move(all));
 }
 
-void Editor::sweep(Rewrite rewrite) {
+void Editor::sweep(const Rewrite& rewrite) {
   for (Layer& layer : net_.layers) {
     if (!is_removed(layer) && !facts_gathered_) facts_.add_layer(layer);
     if (!is_removed(layer)) rewrite(*this, layer);

@@ -5,7 +5,7 @@
 // can't harm a second reader, and asks for a private producer only so as not to compute something twice.
 #pragma once
 
-#include <optional>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -19,9 +19,9 @@ class Editor {
   /// Removes the layers and weights that neither a sink nor `keep` needs.
   Editor(Net& net, const Texts& keep);
 
-  using Rewrite = void (*)(Editor&, Layer&);
+  using Rewrite = std::function<void(Editor&, Layer&)>;
   /// Applies a rewrite to each layer in order. The first sweep also gathers the facts, layer by layer.
-  void sweep(Rewrite rewrite);
+  void sweep(const Rewrite& rewrite);
   /// Takes the removed layers out of the Net. The editor is then spent.
   void finish();
 

@@ -5,6 +5,7 @@
 
 #include "layers/broadcast.hpp"
 #include "layers/indices.hpp"
+#include "layers/lanes.hpp"
 #include "layers/promotion.hpp"
 #include "simd/row_walk.hpp"
 
@@ -71,23 +72,16 @@ DType output_type(const Operands& operands, DType result, const Shape& shape) {
   return dtype;
 }
 
-/// Up to kChunkLength elements, `stride` apart.
-struct Row {
-  DType dtype;
-  std::byte* data;
-  int64_t stride = 1;
-
-  bool is_dense(DType wanted) const { return dtype == wanted && stride == 1; }
-};
-
 /// Converts by way of type `via`, so that values round and wrap as if they had been stored in it.
-void convert_via(Row from, DType via, const Row& to, int64_t count) {
-  Buffer buffer;
-  if (via != from.dtype && via != to.dtype) {
-    convert_row(from.dtype, from.data, from.stride, via, buffer.bytes, 1, count);
-    from = {via, buffer.bytes};
+void convert_via(const Lane& from, DType via, const Lane& to) {
+  if (via == from.dtype || via == to.dtype) {
+    from.copy_to(to);
+    return;
   }
-  convert_row(from.dtype, from.data, from.stride, to.dtype, to.data, to.stride, count);
+  Buffer buffer;
+  const Lane middle{via, buffer.bytes, 1, from.count};
+  from.copy_to(middle);
+  middle.copy_to(to);
 }
 
 /// Runs an operation on chunks of any type and stride.
@@ -100,24 +94,30 @@ class ChunkRunner {
     std::ranges::transform(operation.coefficients, values.begin(), [&](const Coefficient& coefficient) {
       return coefficient.name.empty() ? 0 : operands.params.real(coefficient.name);
     });
-    convert_row(DType::kFloat64, reinterpret_cast<const std::byte*>(values.data()), 1, stages_.compute, coefficients_,
-                1, kMaxCoefficients);
+    Lane{stages_.compute, coefficients_, 1, kMaxCoefficients}.store(values.data());
   }
 
-  void run(std::span<const Row> inputs, const Row& output, int64_t count) {
-    Chunk chunk{.coefficients = coefficients_, .count = count};
+  /// The lanes are at most kChunkLength long.
+  void run(std::span<const Lane> inputs, const Lane& output) {
+    Chunk chunk{.coefficients = coefficients_, .count = output.count};
     for (size_t i = 0; i < inputs.size(); ++i) {
-      const bool usable = inputs[i].is_dense(stages_.compute) && inputs[i].dtype == stages_.operand;
-      if (!usable) convert_via(inputs[i], stages_.operand, {stages_.compute, buffers_[i].bytes}, count);
-      chunk.inputs[i] = usable ? inputs[i].data : buffers_[i].bytes;
+      const Lane input = kernel_lane(inputs[i], stages_.operand, buffers_[i]);
+      if (input.data != inputs[i].data) convert_via(inputs[i], stages_.operand, input);
+      chunk.inputs[i] = input.data;
     }
-    const bool direct = output.is_dense(stages_.compute) && output.dtype == stages_.result;
-    chunk.output = direct ? output.data : buffers_[0].bytes;
+    const Lane result = kernel_lane(output, stages_.result, buffers_[0]);
+    chunk.output = result.data;
     kernel_(chunk);
-    if (!direct) convert_via({stages_.compute, buffers_[0].bytes}, stages_.result, output, count);
+    if (result.data != output.data) convert_via(result, stages_.result, output);
   }
 
  private:
+  /// The lane itself if the kernel can work on it, or else the buffer.
+  Lane kernel_lane(const Lane& lane, DType via, Buffer& buffer) const {
+    const bool usable = lane.stride == 1 && lane.dtype == stages_.compute && via == stages_.compute;
+    return usable ? lane : Lane{stages_.compute, buffer.bytes, 1, lane.count};
+  }
+
   std::array<Buffer, kMaxInputs> buffers_;
   Stages stages_;
   Kernel kernel_;
@@ -145,13 +145,14 @@ void run(const Operation& operation, const Operands& operands, const TensorView&
   ChunkRunner runner(operation, operands);
   walk.for_rows([&](const auto& offsets) {
     for (int64_t start = 0; start < walk.row_length(); start += kChunkLength) {
-      const auto row_of = [&](const TensorView& view, size_t place) {
+      const auto chunk_of = [&](const TensorView& view, size_t place) {
         const int64_t stride = walk.row_strides()[place];
-        return Row{view.dtype, element_at(view, offsets[place] + (start * stride)), stride};
+        return Lane{view.dtype, element_at(view, offsets[place] + (start * stride)), stride,
+                    std::min(kChunkLength, walk.row_length() - start)};
       };
-      std::array<Row, kMaxInputs> inputs{};
-      for (size_t i = 0; i < input_count; ++i) inputs[i] = row_of(operands[i], i + 1);
-      runner.run({inputs.data(), input_count}, row_of(output, 0), std::min(kChunkLength, walk.row_length() - start));
+      std::array<Lane, kMaxInputs> inputs;
+      for (size_t i = 0; i < input_count; ++i) inputs[i] = chunk_of(operands[i], i + 1);
+      runner.run({inputs.data(), input_count}, chunk_of(output, 0));
     }
   });
 }

@@ -41,6 +41,8 @@ void resolve_axis(const Operands& operands, Params& resolved) {
   resolved.set("axis", normalize_axis(operands.params.integer("axis"), operands[0].rank()));
 }
 
+TensorTypes infer_like_input(const Operands& operands) { return {{operands[0].dtype, operands[0].to_shape()}}; }
+
 Ints replaced(Dims values, int64_t position, int64_t value) {
   Ints result(values.begin(), values.end());
   result[position] = value;

@@ -18,6 +18,8 @@ Ints all_axes(int rank);
 Ints normalize_axes(Ints axes, int rank);
 /// The `resolve` of a layer whose only need is that parameter `axis` count from the first axis of input 0.
 void resolve_axis(const Operands& operands, Params& resolved);
+/// The shape rule of a layer whose output is like input 0.
+TensorTypes infer_like_input(const Operands& operands);
 
 /// Maps an index in [-size, size) to [0, size), and throws on any other.
 inline int64_t normalize_index(int64_t index, int64_t size) {

@@ -28,8 +28,6 @@ std::optional<Window> reshaped_view(const Operands& operands, size_t /*index*/, 
   return Window{strides};
 }
 
-TensorTypes infer_identity(const Operands& operands) { return {{operands[0].dtype, operands[0].to_shape()}}; }
-
 std::optional<Window> identity_view(const Operands& operands, size_t /*index*/, const Shape& /*output*/) {
   return Window{{operands[0].strides.begin(), operands[0].strides.end()}};
 }
@@ -90,7 +88,7 @@ TensorTypes infer_unsqueeze(const Operands& operands) {
 }
 
 const LayerRegistration kRegistration{
-    {.name = "identity", .summary = "Its input, unchanged", .infer = infer_identity, .view = identity_view},
+    {.name = "identity", .summary = "Its input, unchanged", .infer = infer_like_input, .view = identity_view},
     {.name = "reshape",
      .summary = "The same elements under `shape`, where -1 takes the rest and, unless `allow_zero`, 0 keeps a size",
      .inputs = {{"x"}, {"shape", kReadWhilePlanning}},

@@ -52,7 +52,7 @@ Equation::Equation(std::string_view text, std::span<const int> ranks) try {
   size_t broadcast_rank = 0;
   std::string used;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const size_t rank = ellipsis_rank(inputs[i], ranks[i]);
+    const size_t rank = ranks[i] == kUnknownRank ? 0 : ellipsis_rank(inputs[i], ranks[i]);
     SN_CHECK(rank <= spare.size(), "it has more than {} axes", kLetters.size());
     broadcast_rank = std::max(broadcast_rank, rank);
     spell_out(inputs[i], spare, rank);

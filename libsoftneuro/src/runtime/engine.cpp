@@ -1,0 +1,65 @@
+#include "runtime/engine.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <map>
+
+#include "routing/registry.hpp"
+#include "runtime/machine.hpp"
+#include "runtime/planner.hpp"
+#include "runtime/thread_pool.hpp"
+
+namespace softneuro {
+
+Engine::Engine(const SessionOptions& options, std::vector<Tuning> tunings)
+    : threads_(options.threads == 0 ? std::min(available_threads(), kMaxThreads) : options.threads),
+      strict_(options.strict),
+      note_(options.note),
+      tunings_(std::move(tunings)) {
+  if (threads_ < 1 || threads_ > kMaxThreads)
+    fail<UsageError>("the thread count must be from 1 to {}, not {}", kMaxThreads, threads_);
+  if (!note_) note_ = [](const std::string& text) { std::fprintf(stderr, "note: %s\n", text.c_str()); };
+}
+
+Plan Engine::plan(const ShapedGraph& graph, bool lists_candidates) {
+  Plan plan = make_plan(graph, {threads_, find_tuning(graph), lists_candidates}, weights_);
+  review_fallbacks(plan);
+  return plan;
+}
+
+const Tuning* Engine::find_tuning(const ShapedGraph& graph) {
+  const auto is_tunable = [](const Node& node) {
+    return node.operation->net == kMainNet && !node.operation->is_explicit;
+  };
+  if (tunings_.empty() || std::ranges::none_of(graph.nodes, is_tunable)) return nullptr;
+  const std::string plugins = Registry::instance().plugin_versions();
+  for (const Tuning& tuning : tunings_) {
+    if (tuning.machine == machine_name() && tuning.plugins == plugins && tuning.threads == threads_ &&
+        tuning.input_shapes == graph.main_input_shapes) {
+      return &tuning;
+    }
+  }
+  note_once("the saved tuning is for another machine, other plugins, threads or shapes, so the defaults apply");
+  return nullptr;
+}
+
+void Engine::review_fallbacks(const Plan& plan) {
+  std::map<std::string, size_t> counts;
+  for (const Step& step : plan.steps) {
+    const StepReport& report = step.report;
+    if (report.fallback.empty()) continue;
+    SN_CHECK(!strict_, "layer {} '{}' ({}) has no such routine and would fall back ({}), which strict mode forbids",
+             report.layers[0], report.name, report.type, report.fallback);
+    counts[report.fallback] += report.layers.size();
+  }
+  for (const auto& [change, count] : counts) {
+    note_once(format_text("{} {} back: {}", count, count == 1 ? "layer falls" : "layers fall", change));
+  }
+}
+
+void Engine::note_once(const std::string& text) {
+  const std::scoped_lock lock(notes_mutex_);
+  if (notes_.insert(text).second) note_(text);
+}
+
+}  // namespace softneuro

@@ -33,7 +33,7 @@ class ErrorTrap {
   /// `calls` must hold nothing that has a destructor.
   template <class Calls>
   void run(const Calls& calls) {
-    if (setjmp(resume_) != 0) fail("cannot decode the {} picture: {}", format_, static_cast<const char*>(reason_));
+    if (setjmp(resume_) != 0) fail("can't decode the {} picture: {}", format_, static_cast<const char*>(reason_));
     calls();
   }
 

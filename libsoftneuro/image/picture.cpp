@@ -1,7 +1,7 @@
 #include <string_view>
 
 #include "decoders.hpp"
-#include "graph/read_file.hpp"
+#include "graph/files.hpp"
 #include "softneuro/image.hpp"
 
 namespace softneuro {
@@ -32,11 +32,11 @@ Tensor decode_picture(std::span<const std::byte> bytes) {
 }
 
 Tensor read_picture(const std::filesystem::path& path) {
-  const std::string file = read_file(path);
+  const FileBytes file = map_file(path);
   try {
-    return decode_picture(std::as_bytes(std::span(file)));
+    return decode_picture(file.bytes);
   } catch (const Error& error) {
-    fail("{}: {}", path.string(), error.what());
+    fail("'{}': {}", path.string(), error.what());
   }
 }
 

@@ -11,8 +11,7 @@
 namespace softneuro {
 
 /// Adds the Net, or replaces it, after checking that it fits `main`. `spec` is a preset's name, a JSON file or an
-/// ONNX file. A failure leaves `dnn` as it was. A postprocess Net may read tensors of the preprocess Net, so attach
-/// that one first.
+/// ONNX file. A failure leaves `dnn` as it was.
 void attach_preprocess(Dnn& dnn, const std::string& spec);
 void attach_postprocess(Dnn& dnn, const std::string& spec);
 

@@ -164,7 +164,7 @@ def test_concat_and_where(node, dtype):
 def test_reduce_mean(node):
     x, scale, zero_point = triple(np.int8, 4, 5, 6)
     case = node(
-        "QLinearReduceMean", [x, scale, zero_point] + grid(np.int8, 0.017), domain=MICROSOFT, axes=[1], keepdims=0
+        "QLinearReduceMean", [x, scale, zero_point, *grid(np.int8, 0.017)], domain=MICROSOFT, axes=[1], keepdims=0
     )
     means = ((x.astype(int) - zero_point) * scale).mean(1)
     assert_within_a_step(case, [(np.rint(means / 0.017) + zero_point).astype(np.int8)])
@@ -179,7 +179,7 @@ def test_reduce_mean(node):
         ([normal(2, 2)], {"block_size": 2}, "in blocks of 2"),
         ([normal(2, 2)], {"block_size": -3}, "'block_size'"),
         ([normal(), np.array(0, np.int8)], {"output_dtype": 2}, "'zero_point' must be uint8"),
-        ([normal(), normal()], {}, "float32 is not supported"),
+        ([normal(), normal()], {}, "32 bits, not float32"),
     ],
 )
 def test_refusals(node, parameters, attributes, message):

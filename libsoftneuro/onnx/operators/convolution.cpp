@@ -1,8 +1,7 @@
 // The operators with a sliding window: convolutions and pools.
-#include "operator.hpp"
+#include "convolution.hpp"
 
 namespace softneuro::onnx {
-namespace {
 
 std::vector<Node::Rename> window_attributes(std::initializer_list<Node::Rename> others) {
   std::vector<Node::Rename> attributes{{"kernel_shape", "kernel"}, "strides", "dilations", "pads", "auto_pad"};
@@ -10,8 +9,7 @@ std::vector<Node::Rename> window_attributes(std::initializer_list<Node::Rename> 
   return attributes;
 }
 
-std::string_view conv_type(Node& node) {
-  const std::string& weight = node.input(1);
+std::string_view conv_type(Node& node, const std::string& weight) {
   const std::optional<Shape> shape = node.shape(weight);
   const int64_t group = node.integer("group", 1);
   if (shape && shape->size() == 4 && group > 1 && (*shape)[0] == group && (*shape)[1] == 1) return "depthwise_conv2";
@@ -20,7 +18,11 @@ std::string_view conv_type(Node& node) {
   return is_planar ? "conv2" : "conv";
 }
 
-void import_conv(Node& node) { node.finish(conv_type(node), node.inputs(), node.params(window_attributes({"group"}))); }
+namespace {
+
+void import_conv(Node& node) {
+  node.finish(conv_type(node, node.input(1)), node.inputs(), node.params(window_attributes({"group"})));
+}
 
 void import_deform_conv(Node& node) {
   node.finish("deform_conv",

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "operator.hpp"
+#include "convolution.hpp"
 
 namespace softneuro::onnx {
 namespace {
@@ -72,8 +72,7 @@ std::string with_channels_first(Node& node, const std::string& x, std::optional<
 }
 
 std::string add_conv(Node& node, const std::string& x, const std::string& weight, const std::string& bias) {
-  const Params params = node.params({{"kernel_shape", "kernel"}, "strides", "dilations", "pads", "auto_pad", "group"});
-  return node.add("conv", {x, weight, bias}, params);
+  return node.add(conv_type(node, weight), {x, weight, bias}, node.params(window_attributes({"group"})));
 }
 
 void import_conv(Node& node) {
@@ -177,9 +176,7 @@ const OperatorRegistration kRegistration{
     {"QLinearMul", binary("mul"), kMicrosoftDomain},
     {"QLinearSigmoid", unary("sigmoid"), kMicrosoftDomain},
     {"QLinearLeakyRelu", unary("leaky_relu", {"alpha"}), kMicrosoftDomain},
-    {"QLinearAveragePool",
-     pool("average_pool",
-          {{"kernel_shape", "kernel"}, "strides", "pads", "auto_pad", "ceil_mode", "count_include_pad"}),
+    {"QLinearAveragePool", pool("average_pool", window_attributes({"ceil_mode", "count_include_pad"})),
      kMicrosoftDomain},
     {"QLinearGlobalAveragePool", pool("global_average_pool"), kMicrosoftDomain},
     {"QLinearSoftmax", import_softmax, kMicrosoftDomain},

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "layers/in_double.hpp"
 #include "layers/named_input.hpp"
 
 namespace softneuro {
@@ -37,13 +38,13 @@ double eliminate(double* matrix, int64_t size) {
 void run(const Operands& operands, Outputs outputs) {
   const int64_t size = operands[0].shape.back();
   Reals matrices = operands[0].to_reals();
-  const ViewedTensor result(Tensor(DType::kFloat64, outputs[0].to_shape()));
+  Reals determinants(outputs[0].count());
   double* matrix = matrices.data();
-  for (double& determinant : result.tensor().values<double>()) {
+  for (double& determinant : determinants) {
     determinant = eliminate(matrix, size);
     matrix += size * size;
   }
-  copy_elements(result.view(), outputs[0]);
+  store(determinants, outputs[0]);
 }
 
 const LayerRegistration kRegistration{{

@@ -5,10 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
 #include <utility>
 
-#include "graph/dispatch.hpp"
+#include "layers/in_double.hpp"
 #include "layers/named_input.hpp"
 #include "simd/row_walk.hpp"
 
@@ -16,19 +15,6 @@ namespace softneuro {
 namespace {
 
 enum Input : uint8_t { kX, kScale, kZeroPoint };
-using StoredTypes = TypeList<int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t>;
-
-struct Range {
-  double min = 0;
-  double max = 0;
-};
-
-Range stored_range(DType dtype) {
-  Range range;
-  dispatch(StoredTypes{}, dtype,
-           [&]<class T>() { range = {std::numeric_limits<T>::min(), std::numeric_limits<T>::max()}; });
-  return range;
-}
 
 DType dtype_param(const Params& params, std::string_view name, DType if_empty) {
   return params.text(name).empty() ? if_empty : parse_dtype(params.text(name));
@@ -68,7 +54,8 @@ void resolve(const Operands& operands, Params& resolved) {
 }
 
 TensorTypes checked_output(const Operands& operands, DType stored, DType output) {
-  stored_range(stored);
+  SN_CHECK(!is_floating(stored) && stored != DType::kBool && size_of(stored) <= 4,
+           "quantised values are integers of 8, 16 or 32 bits, not {}", name_of(stored));
   NamedInput(operands, kScale, "scale").expect_floating();
   NamedInput(operands, kZeroPoint, "zero_point").expect_dtype(stored);
   spread_strides(operands, kScale);
@@ -124,7 +111,6 @@ void transform_chunks(const Operands& operands, const TensorView& y, Transform t
   Chunk chunk;
   chunk.scale.fill(1);
   const std::array targets{&chunk.x, &chunk.scale, &chunk.zero_point};
-  // The walk follows its first operand's memory order, which y shares.
   const auto transform_block = [&](Dims shape, const std::array<Strides, 4>& strides, std::array<int64_t, 4> starts) {
     const simd::RowWalk<4> walk(shape, {strides[0].data(), strides[1].data(), strides[2].data(), strides[3].data()});
     const auto& steps = walk.row_strides();
@@ -158,14 +144,14 @@ void transform_chunks(const Operands& operands, const TensorView& y, Transform t
 
 void run_quantize(const Operands& operands, Outputs outputs) {
   const DType precision = dtype_param(operands.params, "precision", operands[kScale].dtype);
-  const Range range = stored_range(outputs[0].dtype);
+  const std::pair range = range_of(outputs[0].dtype);
   transform_chunks(operands, outputs[0], [&](Chunk& chunk) {
     if (operands[kX].dtype != precision) chunk.round_to(precision);
     for (int64_t i = 0; i < chunk.count; ++i) chunk.x[i] /= chunk.scale[i];
     chunk.round_to(precision);
     for (int64_t i = 0; i < chunk.count; ++i) {
       // In this order, NaN gives the minimum.
-      chunk.x[i] = std::min(range.max, std::max(range.min, std::rint(chunk.x[i]) + chunk.zero_point[i]));
+      chunk.x[i] = std::min(range.second, std::max(range.first, std::rint(chunk.x[i]) + chunk.zero_point[i]));
     }
   });
 }

@@ -4,11 +4,11 @@
 // r [D, G*H, H], b [D, 2*G*H] (w's biases, then r's), the states [D, B, H] and y [T, D, B, H]. With `layout` 1, B is
 // the first axis of x, y and the states.
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <limits>
 
 #include "graph/dispatch.hpp"
+#include "layers/in_double.hpp"
 #include "layers/named_input.hpp"
 
 namespace softneuro {
@@ -65,12 +65,13 @@ std::vector<Activation> read_activations(const Params& params) {
   return activations;
 }
 
-int64_t direction_count(const Params& params) {
-  const std::string& direction = params.text("direction");
-  SN_CHECK(direction == "forward" || direction == "reverse" || direction == "bidirectional",
-           "'direction' must be forward, reverse or bidirectional, not '{}'", direction);
-  return direction == "bidirectional" ? 2 : 1;
+enum class Heading : uint8_t { kForward, kReverse, kBoth };
+
+Heading heading(const Params& params) {
+  return choice_of<Heading>(params, "direction", Choices{"forward", "reverse", "bidirectional"});
 }
+
+int64_t direction_count(const Params& params) { return heading(params) == Heading::kBoth ? 2 : 1; }
 
 struct Sizes {
   Sizes(const Operands& operands, Cell cell)
@@ -140,22 +141,6 @@ TensorTypes infer(const Operands& operands, Cell cell) {
   return {{dtype, y}, {dtype, state}, {dtype, state}};
 }
 
-/// The partial sums are independent, which lets the compiler vectorise.
-template <class T>
-T dot(const T* a, const T* b, int64_t count) {
-  constexpr int kLanes = 8;
-  std::array<T, kLanes> sums{};
-  int64_t i = 0;
-  for (; i + kLanes <= count; i += kLanes) {
-#pragma GCC unroll 8
-    for (int lane = 0; lane < kLanes; ++lane) sums[lane] += a[i + lane] * b[i + lane];
-  }
-  T total = 0;
-  for (; i < count; ++i) total += a[i] * b[i];
-  for (const T sum : sums) total += sum;
-  return total;
-}
-
 /// One direction's weights, and the state of the sequence that it is working on.
 template <class T>
 class Direction {
@@ -192,11 +177,11 @@ class Direction {
 
   T from_input(int gate, int64_t unit, const T* x) const {
     const int64_t row = (gate * n_.hidden) + unit;
-    return dot(w_ + (row * n_.features), x, n_.features) + (bias_ != nullptr ? bias_[row] : 0);
+    return dot<T>(w_ + (row * n_.features), x, n_.features) + (bias_ != nullptr ? bias_[row] : 0);
   }
   T from_state(int gate, int64_t unit, const std::vector<T>& state) const {
     const int64_t row = (gate * n_.hidden) + unit;
-    return dot(r_ + (row * n_.hidden), state.data(), n_.hidden) + (bias_ != nullptr ? bias_[n_.gate_rows + row] : 0);
+    return dot<T>(r_ + (row * n_.hidden), state.data(), n_.hidden) + (bias_ != nullptr ? bias_[n_.gate_rows + row] : 0);
   }
   T gate_sum(int gate, int64_t unit, const T* x) const {
     return from_input(gate, unit, x) + from_state(gate, unit, previous_);
@@ -273,7 +258,7 @@ void run_as(const Operands& operands, Cell cell, Outputs outputs) {
   };
   for (int64_t d = 0; d < n.directions; ++d) {
     Direction<T> direction(operands, cell, n, d);
-    const bool backwards = d == 1 || operands.params.text("direction") == "reverse";
+    const bool backwards = d == 1 || heading(operands.params) == Heading::kReverse;
     for (int64_t sequence = 0; sequence < n.batch; ++sequence) {
       if (lengths[sequence] == 0) continue;
       const int64_t state_offset = n.state_offset(d, sequence);

@@ -3,14 +3,11 @@
 #include <cmath>
 #include <numbers>
 
+#include "layers/in_double.hpp"
 #include "layers/named_input.hpp"
 
 namespace softneuro {
 namespace {
-
-void write_table(const Reals& values, const TensorView& output) {
-  copy_elements(ViewedTensor(Tensor::of(output.to_shape(), values)).view(), output);
-}
 
 TensorTypes infer_window(const Operands& operands) {
   return {{parse_dtype(operands.params.text("to")), {NamedInput(operands, 0, "size").integer()}}};
@@ -27,7 +24,7 @@ void run_window(const Operands& operands, Outputs outputs) {
       window[i] += coefficient * std::cos(harmonic++ * phase);
     }
   }
-  write_table(window, outputs[0]);
+  store(window, outputs[0]);
 }
 
 double to_mel(double hertz) { return 2595 * std::log10(1 + (hertz / 700)); }
@@ -77,7 +74,7 @@ void run_mel(const Operands& operands, Outputs outputs) {
       }
     }
   }
-  write_table(weights, outputs[0]);
+  store(weights, outputs[0]);
 }
 
 const LayerRegistration kRegistration{

@@ -1,5 +1,6 @@
 #include "commands.hpp"
 #include "graph/check.hpp"
+#include "graph/text.hpp"
 #include "model_options.hpp"
 #include "softneuro/onnx.hpp"
 #include "softneuro/processing.hpp"
@@ -8,9 +9,7 @@ namespace softneuro::cli {
 namespace {
 
 std::string processing_help(std::string_view net) {
-  std::string presets;
-  for (const std::string& name : preset_names(net)) presets += (presets.empty() ? "" : ", ") + name;
-  return format_text("The {} Net: a preset ({}), a JSON file or an ONNX file", net, presets);
+  return format_text("The {} Net: a preset ({}), a JSON file or an ONNX file", net, join(preset_names(net), ", "));
 }
 
 struct Options {

@@ -5,6 +5,7 @@
 
 #include "graph/check.hpp"
 #include "graph/files.hpp"
+#include "graph/port_names.hpp"
 #include "softneuro/image.hpp"
 #include "softneuro/onnx.hpp"
 #include "softneuro/tensor_file.hpp"
@@ -45,12 +46,6 @@ void expect_takes_pictures(const Port& port) {
       port.name);
 }
 
-std::string names_of(const Ports& ports) {
-  std::string names;
-  for (const Port& port : ports) names += format_text("{}'{}'", names.empty() ? "" : ", ", port.name);
-  return names.empty() ? "none" : names;
-}
-
 /// The input that NAME=FILE names. Paths and names may both contain '=': a file that exists wins, then the longest
 /// name.
 std::optional<size_t> named_input(const std::string& argument, const Ports& ports) {
@@ -62,7 +57,7 @@ std::optional<size_t> named_input(const std::string& argument, const Ports& port
   }
   const size_t equals = argument.find('=');
   if (!found && equals != std::string::npos && is_present(argument.substr(equals + 1))) {
-    fail<UsageError>("the model has no input '{}'; it has {}", argument.substr(0, equals), names_of(ports));
+    fail<UsageError>("the model has no input '{}'; it has {}", argument.substr(0, equals), quoted_names(ports));
   }
   return found;
 }
@@ -85,13 +80,13 @@ std::vector<std::vector<Path>> assign_files(const std::vector<std::string>& argu
   for (size_t index = 0; index < ports.size(); ++index) {
     if (!files[index].empty()) continue;
     if (next == unnamed.end()) {
-      fail<UsageError>("no file is given for input '{}'; the model has {}", ports[index].name, names_of(ports));
+      fail<UsageError>("no file is given for input '{}'; the model has {}", ports[index].name, quoted_names(ports));
     }
     files[index].assign(next, series ? unnamed.end() : next + 1);
     next += std::ssize(files[index]);
   }
   if (next != unnamed.end()) {
-    fail<UsageError>("no input is left for '{}'; the model has {}", next->string(), names_of(ports));
+    fail<UsageError>("no input is left for '{}'; the model has {}", next->string(), quoted_names(ports));
   }
   return files;
 }

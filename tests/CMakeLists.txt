@@ -15,3 +15,4 @@ function(softneuro_add_tests folder)
 endfunction()
 
 softneuro_add_tests(unit)
+softneuro_add_tests(format softneuro_format)

@@ -2,6 +2,7 @@
 #include <random>
 
 #include "graph/check.hpp"
+#include "graph/port_names.hpp"
 #include "softneuro/measure.hpp"
 
 namespace softneuro {
@@ -20,9 +21,7 @@ AxisSizes named_axis_sizes(std::span<const Port> ports, const InputShapes& shape
   for (const auto& [name, shape] : shapes) {
     const auto port = std::ranges::find(ports, name, &Port::name);
     if (port == ports.end()) {
-      std::string known;
-      for (const Port& other : ports) known += format_text("{}'{}'", known.empty() ? "" : ", ", other.name);
-      fail<UsageError>("the model has no input '{}'; it has {}", name, known.empty() ? "none" : known);
+      fail<UsageError>("the model has no input '{}'; it has {}", name, quoted_names(ports));
     }
     if (!admits(*port, shape)) {
       fail<UsageError>("input '{}' has shape {}, not {}", name, format_shape(port->shape), format_shape(shape));

@@ -15,14 +15,13 @@ MAX_RANK = 5
 def gated(g: RandomGraph, x: Value, gate: Value, coefficient: float) -> Value:
     """coefficient * x * gate, in any order."""
     x = g.usually(x, g.like(x))
-    return g.random.choice(
-        [
-            lambda: g.binary("Mul", g.binary("Mul", x, gate), coefficient),
-            lambda: g.binary("Div", g.binary("Mul", x, gate), 1 / coefficient),
-            lambda: g.binary("Mul", g.binary("Mul", x, coefficient), gate),
-            lambda: g.binary("Mul", g.binary("Mul", gate, coefficient), x),
-        ]
-    )()
+    orders: list[Callable[[], Value]] = [
+        lambda: g.binary("Mul", g.binary("Mul", x, gate), coefficient),
+        lambda: g.binary("Div", g.binary("Mul", x, gate), 1 / coefficient),
+        lambda: g.binary("Mul", g.binary("Mul", x, coefficient), gate),
+        lambda: g.binary("Mul", g.binary("Mul", gate, coefficient), x),
+    ]
+    return g.random.choice(orders)()
 
 
 def written_gelu(g: RandomGraph, x: Value) -> Value:

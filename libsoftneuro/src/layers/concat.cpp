@@ -1,11 +1,7 @@
-#include "layers/layer_type.hpp"
+#include "layers/indices.hpp"
 
 namespace softneuro {
 namespace {
-
-void resolve(const Operands& operands, Params& resolved) {
-  resolved.set("axis", normalize_axis(operands.params.integer("axis"), operands[0].rank()));
-}
 
 TensorTypes infer(const Operands& operands) {
   const int64_t axis = operands.params.integer("axis");
@@ -37,10 +33,11 @@ const LayerRegistration kRegistration{{
     .summary = "Joins tensors along an axis",
     .inputs = {{"x", kVariadic}},
     .params = {{"axis", 0, ParamSpec::kRequired}},
-    .resolve = resolve,
+    .resolve = resolve_axis,
     .infer = infer,
     .run = run,
     .layout = NaiveLayout::kStrided,
+    .sees_half_types = true,
 }};
 
 }  // namespace

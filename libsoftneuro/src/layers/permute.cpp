@@ -1,19 +1,18 @@
 #include <algorithm>
-#include <numeric>
 
-#include "layers/layer_type.hpp"
+#include "layers/indices.hpp"
 
 namespace softneuro {
 namespace {
 
 void resolve(const Operands& operands, Params& resolved) {
   const int rank = operands[0].rank();
-  Ints all_axes(rank);
-  std::iota(all_axes.begin(), all_axes.end(), 0);
-  Ints axes = operands.params.ints("axes");
-  if (axes.empty()) axes.assign(all_axes.rbegin(), all_axes.rend());
-  for (int64_t& axis : axes) axis = normalize_axis(axis, rank);
-  SN_CHECK(std::ranges::is_permutation(axes, all_axes), "'axes' must name each of the input's {} axes once", rank);
+  Ints axes = normalize_axes(operands.params.ints("axes"), rank);
+  if (axes.empty()) {
+    axes = all_axes(rank);
+    std::ranges::reverse(axes);
+  }
+  SN_CHECK(std::ssize(axes) == rank, "'axes' must name each of the input's {} axes once", rank);
   resolved.set("axes", std::move(axes));
 }
 

@@ -62,7 +62,7 @@ class Workload:
         save_arrays(self.folder / "expected", reference(self.case.model, inputs))
         model = onnx.load(self.case.model)
         dynamic_shapes = fix_input_shapes(model, inputs)
-        if dynamic_shapes:
+        if dynamic_shapes and fold_constants(model, self.folder / "folded.onnx"):
             onnx.save(model, self.folder / "fixed.onnx")
         outputs = [value.name for value in model.graph.output]
         return {"inputs": list(inputs), "outputs": outputs, "dynamic_shapes": dynamic_shapes}
@@ -76,8 +76,11 @@ class Workload:
 
     def model_for(self, peer: str) -> Path:
         """Peers are told the input shapes, which lets them do their best."""
-        source = self.folder / "fixed.onnx" if self.dynamic_shapes else self.case.model
-        if peer not in ("ncnn", "mnn"):
+        converts = peer in ("ncnn", "mnn")
+        source = self.case.model
+        if (self.folder / "fixed.onnx").exists():
+            source = self.folder / ("folded.onnx" if converts else "fixed.onnx")
+        if not converts:
             return source
         package, suffix = ("pnnx", "param") if peer == "ncnn" else ("MNN", "mnn")
         try:
@@ -97,10 +100,7 @@ class Workload:
     def _convert(self, source: Path, target: Path) -> None:
         print(f"converting {self.case.name} for {target.stem}", file=sys.stderr)
         with tempfile.TemporaryDirectory(dir=self.folder) as scratch:  # converters leave files beside their input
-            if self.dynamic_shapes:
-                fold_constants(source, Path(scratch) / "model.onnx")
-            else:
-                onnx.save(onnx.load(source), Path(scratch) / "model.onnx")
+            onnx.save(onnx.load(source), Path(scratch) / "model.onnx")
             if target.suffix == ".mnn":
                 made = {"model.mnn": target}
                 command = [sys.executable, "-c", MNN_CONVERTER, "-f", "ONNX", "--modelFile", "model.onnx"]
@@ -130,12 +130,19 @@ def fix_input_shapes(model: onnx.ModelProto, inputs: dict[str, Array]) -> dict[s
     return fixed
 
 
-def fold_constants(source: Path, target: Path) -> None:
-    """Removes the shape arithmetic of a once dynamic model, on which the converters trip."""
+def fold_constants(model: onnx.ModelProto, target: Path) -> bool:
+    """Removes the shape arithmetic of a once dynamic model, on which the converters trip.
+
+    Returns false if the model is invalid with its shapes fixed, as when they don't fit a branch that is never taken.
+    """
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
     options.optimized_model_filepath = str(target)
-    options.log_severity_level = 3
-    onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"])
+    options.log_severity_level = 4
+    try:
+        onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+    except onnxruntime.capi.onnxruntime_pybind11_state.Fail:
+        return False
+    return True

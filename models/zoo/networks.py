@@ -62,11 +62,11 @@ class DetectionHead(nn.Module):
         )
         centres = torch.arange(cells) + 0.5
         self.register_buffer("centres", torch.stack(torch.meshgrid(centres, centres, indexing="xy")).reshape(1, 2, -1))
-        self.register_buffer("bins", torch.arange(float(self.BINS)).reshape(1, 1, -1, 1))
+        self.register_buffer("bins", torch.arange(float(self.BINS)).reshape(1, -1, 1, 1))
 
     def forward(self, x: Tensor) -> Tensor:
-        distances = (self.sides(x).reshape(x.shape[0], 4, self.BINS, -1).softmax(2) * self.bins).sum(2)
-        before, after = distances.split(2, 1)
+        shares = self.sides(x).reshape(x.shape[0], 4, self.BINS, -1).transpose(1, 2).softmax(1)
+        before, after = nn.functional.conv2d(shares, self.bins).flatten(1, 2).split(2, 1)
         boxes = torch.cat([self.centres + (after - before) / 2, before + after], 1) * self.stride
         return torch.cat([boxes, self.classes(x).flatten(2).sigmoid()], 1)
 

@@ -85,9 +85,8 @@ def ncnn_loader() -> Loader:
         if net.load_param(str(model)) != 0 or net.load_model(str(model.with_suffix(".bin"))) != 0:
             raise RuntimeError("it can't load the converted model")
 
-        # pnnx drops the batch axis and renames the inputs and outputs.
-        arrays = [narrowed(array[0] if array.ndim > 1 and len(array) == 1 else array) for array in inputs.values()]
-        feeds = [(f"in{index}", ncnn.Mat(array).clone()) for index, array in enumerate(arrays)]
+        arrays = [narrowed(array) for array in inputs.values()]  # pnnx numbers the inputs and outputs
+        feeds = [(f"in{index}", ncnn.Mat(array, batch_index=0).clone()) for index, array in enumerate(arrays)]
         fetches = [f"out{index}" for index in range(len(outputs))]
 
         def run(keep_alive: object = pools) -> list[Any]:
@@ -96,7 +95,7 @@ def ncnn_loader() -> Loader:
                     extractor.input(name, mat)
                 return [extractor.extract(name)[1] for name in fetches]
 
-        return Loaded(run, lambda: [np.array(mat) for mat in run()])
+        return Loaded(run, lambda: [mat.numpy(batch_index=0).copy() for mat in run()])
 
     return load
 

@@ -18,7 +18,6 @@ from zoo.folder import ZOO, numbered_files
 CONVERSION_SECONDS = 900
 # MNN's own command uploads a log of each conversion; this is the converter behind it.
 MNN_CONVERTER = "import sys, _tools; _tools.mnnconvert(sys.argv)"
-PNNX_TYPES = {"float32": "f32", "float16": "f16", "int64": "i64", "int32": "i32"}
 
 
 class EngineError(Exception):
@@ -107,10 +106,8 @@ class Workload:
                 command += ["--MNNModel", "model.mnn", "--optimizePrefer", "2"]
             else:
                 made = {"model.ncnn.bin": target.with_suffix(".bin"), "model.ncnn.param": target}
-                arrays = [np.load(path) for path in self.inputs.values()]
-                shapes = ",".join(f"{list(a.shape)}{PNNX_TYPES[a.dtype.name]}".replace(" ", "") for a in arrays)
                 pnnx = importlib.metadata.distribution("pnnx").locate_file("pnnx/pnnx")
-                command = [str(pnnx), "model.onnx", f"inputshape={shapes}", "fp16=0"]
+                command = [str(pnnx), "model.onnx", f"input={','.join(self.inputs.values())}", "fp16=0"]
             log = call(command, CONVERSION_SECONDS, cwd=scratch)
             for name, path in made.items():
                 if not (Path(scratch) / name).exists():

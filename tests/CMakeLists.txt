@@ -14,5 +14,5 @@ function(softneuro_add_tests folder)
   add_test(NAME ${folder} COMMAND ${folder}_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
 
-softneuro_add_tests(unit)
+softneuro_add_tests(unit softneuro::image softneuro::processing)
 softneuro_add_tests(format softneuro_format)

@@ -47,7 +47,7 @@ class PngDecoder {
     png_read_info(png_, info_);
 
     png_set_expand(png_);  // a palette to RGB, few bits to 8, a transparent colour to alpha
-    png_set_scale_16(png_);
+    png_set_strip_16(png_);
     const bool has_alpha =
         (png_get_color_type(png_, info_) & PNG_COLOR_MASK_ALPHA) != 0 || png_get_valid(png_, info_, PNG_INFO_tRNS) != 0;
     if (has_alpha) png_set_gray_to_rgb(png_);

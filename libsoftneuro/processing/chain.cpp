@@ -192,13 +192,14 @@ class ChainBuilder {
     inputs[1] = head();
   }
 
-  /// The layer's first output becomes the head of the chain, and its other required ones go straight to the sink.
+  /// The layer's first output becomes the head of the chain, and its other results go straight to the sink.
+  /// Optional outputs are by-products, except for top_k's indices.
   void append(const std::string& type_name, Texts inputs, Params params) {
     outputs_[0] = net_.add(type_name, std::move(inputs), std::move(params));
     Layer& layer = net_.layers.back();
     const LayerType& type = *find_layer_type(type_name);
     for (const Slot& slot : std::span(type.outputs).subspan(1)) {
-      if ((slot.flags & kOptional) != 0) break;
+      if ((slot.flags & kOptional) != 0 && type_name != "top_k") break;
       layer.outputs.push_back(format_text("{}.{}", layer.name, slot.name));
       outputs_.push_back(layer.outputs.back());
       output_names_.emplace_back(slot.name);

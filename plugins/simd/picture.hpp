@@ -150,7 +150,8 @@ class PictureResampler {
         rows_(fit.rows, fit.filter, fit.antialias),
         columns_(fit.columns, fit.filter, fit.antialias),
         channels_(fit.source_channels == 1 || fit.format == PictureFormat::kGray ? 1 : 3),
-        across_first_(fit.filter == PictureFilter::kBicubic && fit.antialias) {}
+        rounds_between_passes_(fit.filter == PictureFilter::kBicubic && fit.antialias),
+        across_first_(rounds_between_passes_ && pillow_goes_across_first(fit)) {}
 
   /// For each concurrent call of `run`.
   size_t workspace_floats() const {
@@ -174,7 +175,7 @@ class PictureResampler {
       } else {
         filter_down_then_across(picture, rows_[row - rows_.begin()], scratch);
       }
-      round_to_levels(scratch.narrow);
+      round_to_levels(scratch.narrow, narrow_floats() - 1);
       pad(canvas, row, 0, columns_.begin());
       store(scratch.narrow, canvas, row);
       pad(canvas, row, columns_.end(), fit_.columns.canvas);
@@ -204,16 +205,21 @@ class PictureResampler {
     return fit_.format == PictureFormat::kBgr ? 2 - canvas_channel : canvas_channel;
   }
 
+  /// As observed in Pillow 13.
+  static bool pillow_goes_across_first(const PictureFit& fit) {
+    return fit.rows.source - fit.rows.resized <= std::max<int64_t>(2 * (fit.columns.source - fit.columns.resized), 0);
+  }
+
   /// The quick order: the pass that sees every source pixel is the one that runs along whole rows.
   void filter_down_then_across(const uint8_t* picture, const Taps& taps, Scratch& scratch) const {
     for (int64_t tap = 0; tap < taps.count; ++tap) {
       const uint8_t* row = source_row(picture, taps.first + tap, scratch.converted);
       accumulate(row, rows_.weights(taps)[tap], tap == 0, scratch.wide, wide_floats() - 1);
     }
+    if (rounds_between_passes_) round_to_levels(scratch.wide, wide_floats() - 1);
     filter_across(scratch.wide, scratch.narrow);
   }
 
-  /// Pillow's order. It clips between the passes, which shows where a bicubic filter overshoots.
   void filter_across_then_down(const uint8_t* picture, const Taps& taps, Scratch& scratch) const {
     for (int64_t tap = 0; tap < taps.count; ++tap) {
       const int64_t row = taps.first + tap;
@@ -221,7 +227,7 @@ class PictureResampler {
       if (row < scratch.ring_begin || row >= scratch.ring_end) {
         accumulate(source_row(picture, row, scratch.converted), 1, true, scratch.wide, wide_floats() - 1);
         filter_across(scratch.wide, filtered);
-        round_to_levels(filtered);
+        round_to_levels(filtered, narrow_floats() - 1);
       }
       accumulate(filtered, rows_.weights(taps)[tap], tap == 0, scratch.narrow, narrow_floats() - 1);
     }
@@ -290,11 +296,10 @@ class PictureResampler {
   }
 
   /// Models are trained on resized uint8 pictures. Adding a half and truncating errs only below 0, which is clipped.
-  void round_to_levels(float* narrow) const {
-    const int64_t count = narrow_floats() - 1;
+  static void round_to_levels(float* row, int64_t count) {
     for (int64_t i = 0; i < count; ++i) {
-      const float half_up = narrow[i] + 0.5F;
-      narrow[i] = static_cast<float>(std::clamp(static_cast<int32_t>(half_up), 0, 255));
+      const float half_up = row[i] + 0.5F;
+      row[i] = static_cast<float>(std::clamp(static_cast<int32_t>(half_up), 0, 255));
     }
   }
 
@@ -327,6 +332,9 @@ class PictureResampler {
   FilterTable<Isa> rows_;
   FilterTable<Isa> columns_;
   int channels_;  ///< while filtering: 1 if the picture or the canvas is grey, or else 3
+  /// Pillow rounds and clips between its passes. That costs over a level only where a bicubic filter overshoots, so
+  /// only then do the passes copy it, and its order.
+  bool rounds_between_passes_;
   bool across_first_;
 };
 

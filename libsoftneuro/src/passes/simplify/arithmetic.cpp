@@ -26,8 +26,9 @@ std::optional<Cubic> times(const Cubic& a, const Cubic& b) {
 bool is_plain(const Layer& layer, std::string_view type) {
   if (layer.type != type || (type == "add" && layer.params.real("alpha") != 1)) return false;
   const auto* output_type = std::get_if<std::string>(layer.params.find("output_type"));
-  return (output_type == nullptr || output_type->empty()) &&
-         (layer.params.find("in_place") == nullptr || !layer.params.flag("in_place"));
+  const auto* in_place = std::get_if<int64_t>(layer.params.find("in_place"));
+  return (output_type == nullptr || output_type->empty()) && (in_place == nullptr || *in_place == 0);
+  (layer.params.find("in_place") == nullptr || !layer.params.flag("in_place"));
 }
 
 const Layer* Formula::step(const std::string& tensor, std::string_view type) const {

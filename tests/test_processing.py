@@ -148,6 +148,10 @@ def test_mistake_is_named_at_import(tool, layers, cause):
     assert not tool.dnn.exists()
 
 
+def test_preset_is_not_truncated_to_integers(tool):
+    assert "takes uint8" in tool.make(identity(1, 3, 8, 8, dtype=TensorProto.UINT8), preprocess="yolo", status=1)
+
+
 def test_unknown_preset_lists_the_presets(tool):
     assert "imagenet, yolo" in tool.make(identity(1, 3), preprocess="classify", status=2)
 

@@ -43,7 +43,12 @@ Net load_net(const std::string& spec, std::string_view name, const Net& main) {
   const auto from_json = [&](std::string_view json) {
     return processing::build_chain(processing::parse_chain(json), name, main);
   };
-  if (const Preset* preset = find_preset(spec, name)) return from_json(preset->json);
+  if (const Preset* preset = find_preset(spec, name)) {
+    const Port input = main.inputs()[0];
+    SN_CHECK(name != kPreprocessNet || !input.has_dtype || is_floating(input.dtype),
+             "it gives fractions, but the input '{}' of main takes {}", input.name, name_of(input.dtype));
+    return from_json(preset->json);
+  }
   const FileBytes file = map_file(spec);
   if (spec.ends_with(".json") || file.text().starts_with('{')) return from_json(file.text());
   Net net = std::move(*import_onnx(spec).find_net(kMainNet));

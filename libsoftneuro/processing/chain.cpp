@@ -27,12 +27,13 @@ bool flag_attr(const ChainLink& link, std::string_view name) {
 /// Whether the first output of `main` is a softmax's, perhaps rearranged.
 bool ends_in_softmax(const Net& main) {
   std::string_view tensor = std::ranges::find(main.layers, "sink", &Layer::type)->inputs.at(0);
-  for (auto layer = main.layers.rbegin(); layer != main.layers.rend(); ++layer) {
-    if (layer->outputs.empty() || layer->outputs[0] != tensor) continue;
-    const LayerType* type = find_layer_type(layer->type);
-    const bool keeps_values = layer->type == "cast" || (type != nullptr && type->view != nullptr);
-    if (!keeps_values) return layer->type == "softmax";
-    tensor = layer->inputs.at(0);
+  for (size_t index = main.layers.size(); index-- > 0;) {
+    const Layer& layer = main.layers[index];
+    if (layer.outputs.empty() || layer.outputs[0] != tensor) continue;
+    const LayerType* type = find_layer_type(layer.type);
+    const bool keeps_values = layer.type == "cast" || (type != nullptr && type->view != nullptr);
+    if (!keeps_values) return layer.type == "softmax";
+    tensor = layer.inputs.at(0);
   }
   return false;
 }

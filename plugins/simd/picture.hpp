@@ -1,6 +1,7 @@
 // Resamples a uint8 picture onto a float32 canvas, in two separable passes over only the part that the canvas shows.
 //
-// The loops are plain and vectorise at -O3. `Isa` is any tag type: it keeps each compiler flag set's code apart.
+// The loops are plain, and the passes vectorise at -O3. `Isa` is any tag type: it keeps each compiler flag set's code
+// apart.
 #pragma once
 
 #include <algorithm>

@@ -146,12 +146,14 @@ def test_unary(node, dtype, op, scale, attributes):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("op", ["QLinearAdd", "QLinearMul"])
-@pytest.mark.parametrize("zero_points", [True, False])
-def test_binary(node, dtype, op, zero_points):
+def test_binary(node, dtype, op):
     inputs = triple(dtype, 2, 5, 7) + triple(dtype, 5, 1, scale=0.013) + grid(dtype, 0.037)
-    if not zero_points:
-        inputs[2] = inputs[5] = inputs[7] = None
     assert_within_a_step(node(op, inputs, domain=MICROSOFT))
+    # ONNX Runtime doesn't load the operator without the zero points that its schema calls optional.
+    inputs[2::3] = [np.array(0, dtype)] * 2
+    expected = node(op, [*inputs[:7], np.array(0, dtype)], domain=MICROSOFT).onnxruntime()
+    inputs[2::3] = [None] * 2
+    assert_within_a_step(node(op, inputs[:7], domain=MICROSOFT), expected)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

@@ -62,7 +62,11 @@ std::string cell_text(const Json& value, Column::Style style) {
     if (!text.empty()) text += value.is_object() ? " " : ", ";
     const std::string part = cell_text(item.value(), style);
     if (value.is_object()) text += printable(item.key()) + "=";
-    text += item.value().is_structured() ? "[" + part + "]" : part;
+    if (item.value().is_structured()) {
+      text += "[" + part + "]";
+    } else {
+      text += part.empty() ? "-" : part;
+    }
   }
   return text;
 }

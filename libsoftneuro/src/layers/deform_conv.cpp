@@ -13,8 +13,7 @@ enum Input : uint8_t { kX, kWeight, kBias, kOffset, kMask };
 
 TensorTypes infer(const Operands& operands) {
   TensorTypes types = infer_conv(operands);
-  const Dims image = spatial_shape(operands[kX]);
-  SN_CHECK(element_count(image) > 0, "an image of shape {} has no pixels", format_shape(operands[kX].shape));
+  const Dims image = nonempty_image(operands[kX]);
   const int64_t channels = operands[kX].shape[1];
   const int64_t groups = operands.params.integer("offset_group");
   SN_CHECK(groups >= 1 && channels % groups == 0, "{} channels can't form {} offset groups", channels, groups);

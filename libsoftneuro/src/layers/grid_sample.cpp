@@ -58,7 +58,7 @@ TensorTypes sampled_type(const Operands& operands, Dims size) {
   const TensorView& x = operands[0];
   sampling_of(operands.params);
   SN_CHECK(is_floating(operands[1].dtype), "coordinates must be floating-point, not {}", name_of(operands[1].dtype));
-  SN_CHECK(element_count(spatial_shape(x)) > 0, "an image of shape {} has no pixels", format_shape(x.shape));
+  nonempty_image(x);
   return {{x.dtype, image_shape(x.shape[0], x.shape[1], size)}};
 }
 

@@ -15,7 +15,8 @@ void resolve(const Operands& operands, Params& resolved) {
 
 /// A global pool is the plain one with a kernel as large as the image.
 void resolve_global(const Operands& operands, Params& resolved) {
-  resolve_window(spatial_shape(operands[0]), spatial_shape(operands[0]), resolved);
+  const Dims image = nonempty_image(operands[0]);
+  resolve_window(image, image, resolved);
 }
 
 SlidingWindow window_of(const Operands& operands) {

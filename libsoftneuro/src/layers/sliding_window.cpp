@@ -89,6 +89,12 @@ Dims spatial_shape(const TensorView& tensor) {
   return tensor.shape.subspan(2);
 }
 
+Dims nonempty_image(const TensorView& tensor) {
+  const Dims image = spatial_shape(tensor);
+  SN_CHECK(element_count(image) > 0, "an image of shape {} has no pixels", format_shape(tensor.shape));
+  return image;
+}
+
 Shape image_shape(int64_t batch, int64_t channels, Dims spatial) {
   Shape shape(2 + spatial.size(), batch);
   shape[1] = channels;

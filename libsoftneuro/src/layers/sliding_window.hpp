@@ -15,6 +15,8 @@ std::vector<ParamSpec> window_params(std::initializer_list<ParamSpec> others);
 
 /// The sizes that follow N and C. Throws if there are none.
 Dims spatial_shape(const TensorView& tensor);
+/// The same, and throws if any is 0.
+Dims nonempty_image(const TensorView& tensor);
 /// [batch, channels, spatial...]
 Shape image_shape(int64_t batch, int64_t channels, Dims spatial);
 

@@ -90,7 +90,7 @@ inline double source_coordinate(const ResizeOptions& options, const ResizeAxis& 
     case CoordinateMode::kHalfPixel:
       return unscale(x + 0.5) - 0.5;
     case CoordinateMode::kHalfPixelSymmetric:
-      return (input / 2 * (1 - (output / length))) + unscale(x + 0.5) - 0.5;
+      return unscale(x + 0.5 - (output / 2)) + (input / 2) - 0.5;
     case CoordinateMode::kPytorchHalfPixel:
       return output > 1 ? unscale(x + 0.5) - 0.5 : 0;
     case CoordinateMode::kAlignCorners:

@@ -19,13 +19,19 @@ void resolve_conv(const Operands& operands, Params& resolved) {
   resolve_window(spatial_shape(operands[0]), conv_kernel(operands), resolved);
 }
 
-TensorTypes infer_conv(const Operands& operands) {
+int64_t checked_group(const Operands& operands) {
   check_floating(operands);
   check_one_dtype(operands);
+  const int64_t group = operands.params.integer("group");
+  SN_CHECK(group >= 1 && operands[1].shape[0] % group == 0, "a weight of shape {} can't form {} groups",
+           format_shape(operands[1].shape), group);
+  return group;
+}
+
+TensorTypes infer_conv(const Operands& operands) {
+  const int64_t group = checked_group(operands);
   const TensorView& x = operands[0];
   const Dims weight = operands[1].shape;
-  const int64_t group = operands.params.integer("group");
-  SN_CHECK(group >= 1 && weight[0] % group == 0, "{} filters can't form {} groups", weight[0], group);
   SN_CHECK(x.shape[1] % group == 0 && x.shape[1] / group == weight[1],
            "the input has {} channels, but the weight takes {} in each of {} groups", x.shape[1], weight[1], group);
   NamedInput(operands, 2, "bias").expect_shape({weight[0]});

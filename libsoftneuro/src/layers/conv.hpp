@@ -8,6 +8,9 @@ namespace softneuro {
 /// The kernel's sizes are the weight's. A `kernel` parameter, if given, must agree.
 Dims conv_kernel(const Operands& operands);
 
+/// Checks the inputs' types, and that `group` divides the weight's first axis.
+int64_t checked_group(const Operands& operands);
+
 /// The rules of a forward convolution, whose weight is [O, I / group, kernel...].
 void resolve_conv(const Operands& operands, Params& resolved);
 TensorTypes infer_conv(const Operands& operands);

@@ -22,13 +22,10 @@ void resolve(const Operands& operands, Params& resolved) {
 }
 
 TensorTypes infer(const Operands& operands) {
-  check_floating(operands);
-  check_one_dtype(operands);
+  const int64_t group = checked_group(operands);
   const TensorView& x = operands[0];
   const Dims weight = operands[1].shape;
-  const int64_t group = operands.params.integer("group");
   SN_CHECK(x.shape[1] == weight[0], "the input has {} channels, but the weight takes {}", x.shape[1], weight[0]);
-  SN_CHECK(group >= 1 && weight[0] % group == 0, "{} channels can't form {} groups", weight[0], group);
   const int64_t channels = element_count(Shape{group, weight[1]});
   NamedInput(operands, 2, "bias").expect_shape({channels});
   const auto window = SlidingWindow::from_positions(spatial_shape(x), operands.params);

@@ -34,8 +34,10 @@ void check_windows(const Operands& operands, const Ints& indices, Dims image) {
     for (size_t a = image.size(); a-- > 0;) {
       const SlidingWindow::Axis& axis = window.axes()[a];
       const int64_t offset = (pixel % image[a]) - axis.start(position % axis.positions);
-      SN_CHECK(offset >= 0 && offset < axis.extent(), "index {} lies outside its pooling window in an output of {}",
-               indices[i], format_shape(image));
+      SN_CHECK(
+          offset >= 0 && offset < axis.extent(),
+          "index {} lies outside its pooling window in an output of {}; indices into another shape are not supported",
+          indices[i], format_shape(image));
       pixel /= image[a];
       position /= axis.positions;
     }

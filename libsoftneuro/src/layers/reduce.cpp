@@ -137,8 +137,8 @@ void run(const Operands& operands, Outputs outputs) {
   dispatch(typename Reduction::Types{}, totals.tensor().dtype(), [&]<class T>() {
     const std::span<T> values = totals.tensor().values<T>();
     fold_all(operands, values.data(), fold_row<Reduction, T>);
-    const auto count = static_cast<T>(x.count() / std::ssize(values));
-    for (T& total : values) total = Reduction::finish(total, count);
+    const int64_t count = x.count() / std::ssize(values);
+    for (T& total : values) total = Reduction::finish(total, static_cast<T>(count));
   });
   copy_elements(totals.view(), outputs[0]);
 }

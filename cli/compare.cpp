@@ -17,12 +17,7 @@ void compare(const ModelOptions& options) {
     rows.emplace_back(row);
   }
   if (options.json) return print_json(rows);
-  print_table({{"layers", "layers"},
-               {"type", "type"},
-               {"shape", "shape", Column::kShape},
-               {"routine", "routine"},
-               {"plugin", "plugin"},
-               {"relative_l2", "relative L2", Column::kError},
+  print_steps({{"relative_l2", "relative L2", Column::kError},
                {"max_error", "max error", Column::kError},
                {"name", "name"},
                {"fallback", "fallback"}},

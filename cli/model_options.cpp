@@ -78,4 +78,12 @@ Record describe_step(const StepReport& step) {
           {"fallback", step.fallback}};
 }
 
+void print_steps(const std::vector<Column>& own_columns, const List& rows) {
+  std::vector<Column> columns = {{"net", "net"},         {"layers", "layers"},
+                                 {"type", "type"},       {"shape", "shape", Column::kShape},
+                                 {"routine", "routine"}, {"plugin", "plugin"}};
+  columns.insert(columns.end(), own_columns.begin(), own_columns.end());
+  print_table(columns, rows);
+}
+
 }  // namespace softneuro::cli

@@ -37,5 +37,7 @@ InputShapes parse_shapes(const std::vector<std::string>& arguments);
 
 /// The fields that identify a step in every table.
 Record describe_step(const StepReport& step);
+/// Prints rows made by describe_step, with the command's own columns last.
+void print_steps(const std::vector<Column>& own_columns, const List& rows);
 
 }  // namespace softneuro::cli

@@ -116,7 +116,7 @@ Value::Value(const Record& record) {
 
 std::string Value::to_json() const { return content_->json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
 
-void print_table(std::initializer_list<Column> columns, const List& rows) {
+void print_table(const std::vector<Column>& columns, const List& rows) {
   if (rows.empty()) return;
   std::vector<std::string> lines(rows.size() + 1);
   for (const Column& column : columns) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -59,7 +58,7 @@ struct Column {
 };
 
 /// Each row is a Record. A column that is blank in every row is left out.
-void print_table(std::initializer_list<Column> columns, const List& rows);
+void print_table(const std::vector<Column>& columns, const List& rows);
 void print_json(const Value& value);
 void print_line(std::string_view text = {});
 /// Throws if anything could not be written to stdout.

@@ -84,19 +84,7 @@ void print_tables(const List& steps, const List& types) {
   constexpr Column kShare{"share_percent", "%", Column::kTenths};
   constexpr Column kFlops{"gflops", "GFLOP/s", Column::kTenths};
   constexpr Column kBytes{"gb_per_s", "GB/s", Column::kTenths};
-  print_table({{"net", "net"},
-               {"layers", "layers"},
-               {"type", "type"},
-               {"shape", "shape", Column::kShape},
-               {"routine", "routine"},
-               {"plugin", "plugin"},
-               kTime,
-               kShare,
-               kFlops,
-               kBytes,
-               {"name", "name"},
-               {"fallback", "fallback"}},
-              steps);
+  print_steps({kTime, kShare, kFlops, kBytes, {"name", "name"}, {"fallback", "fallback"}}, steps);
   print_line();
   print_table({{"type", "type"}, {"steps", "steps"}, kTime, kShare, kFlops, kBytes}, types);
   print_line();

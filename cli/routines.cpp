@@ -99,14 +99,7 @@ void explain_model(const Options& options) {
     }
   }
   if (options.json) return print_json(rows);
-  print_table({{"net", "net"},
-               {"layers", "layers"},
-               {"type", "type"},
-               {"shape", "shape", Column::kShape},
-               {"routine", "routine"},
-               {"plugin", "plugin"},
-               {"status", "status"}},
-              rows);
+  print_steps({{"status", "status"}}, rows);
 }
 
 void routines(const Options& options) {

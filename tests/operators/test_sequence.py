@@ -96,6 +96,24 @@ def test_attention_with_every_kind_of_mask(node, declared, packed, key_heads):
     assert_close(case.run(), case.onnxruntime())
 
 
+@pytest.mark.parametrize("as_terms", [False, True])
+def test_a_query_that_sees_no_key_gives_zeros(node, as_terms):
+    mask = np.array([False, True, True]) & np.ones((3, 1), bool)  # left padding
+    x = normal(1, 2, 3, 4)
+    inputs = [x, x, x, np.where(mask, 0, -np.inf).astype(np.float32) if as_terms else mask]
+    case = node("Attention", inputs, outputs=4, opset=24, is_causal=1, qk_matmul_output_mode=3)
+    outputs = case.run()
+    assert not outputs[0][:, :, 0].any()
+    assert_close(outputs, case.onnxruntime())
+
+
+def test_a_mask_of_one_key_broadcasts_in_opset_23_and_is_padded_in_24(node):
+    x = normal(1, 1, 3, 4)
+    inputs = [x, x, x, np.ones((3, 1), bool)]
+    assert_close(node("Attention", inputs, opset=23).run(), node("Attention", inputs[:3], opset=23).onnxruntime())
+    assert_close(node("Attention", inputs, opset=24).run(), [x[:, :, [0, 0, 0]]])
+
+
 def test_float16_attention_survives_scores_beyond_its_range(node):
     big = np.full((1, 1, 2, 64), 60, np.float16)
     (y,) = node("Attention", [big, big, big], opset=23).run()

@@ -39,7 +39,8 @@ class Attention {
     stages.push_back(capped(stages.back()));
     stages.push_back(masked(stages.back()));
     stages.push_back(softmax(stages.back()));
-    std::string y = as_type_of(multiply_heads(as_type_of(stages.back(), value), value, grouped), query);
+    std::string y =
+        without_blind_rows(as_type_of(multiply_heads(as_type_of(stages.back(), value), value, grouped), query));
     if (packed_) y = node_.add("reshape", {swap_heads_and_tokens(y), node_.add_ints({0, 0, -1})});
 
     const int64_t mode = node_.integer("qk_matmul_output_mode", 0);
@@ -47,7 +48,7 @@ class Attention {
     node_.set_output(0, y);
     node_.set_output(1, key);
     node_.set_output(2, value);
-    node_.set_output(3, stages[mode]);
+    node_.set_output(3, mode == 3 ? without_blind_rows(stages[mode]) : stages[mode]);
   }
 
  private:
@@ -123,10 +124,19 @@ class Attention {
 
   std::string masked(const std::string& scores) {
     const int64_t is_causal = node_.integer("is_causal", 0);
-    if (is_causal == 0 && !node_.has_input(kMask) && !node_.has_input(kKeyCounts)) return scores;
+    const bool may_hide_all = node_.has_input(kMask) || node_.has_input(kKeyCounts);
+    if (is_causal == 0 && !may_hide_all) return scores;
     const Texts inputs{scores, node_.optional_input(kMask), node_.optional_input(kPastKey),
                        node_.optional_input(kKeyCounts)};
-    return node_.add("add", {scores, node_.add("attention_mask", inputs, {{"is_causal", is_causal}})});
+    const Params params{{"is_causal", is_causal}, {"pad_mask", node_.opset() >= 24 ? 1 : 0}};
+    const Texts mask = node_.add_multiple("attention_mask", inputs, params, 2);
+    if (may_hide_all) sees_keys_ = mask[1];
+    return node_.add("add", {scores, mask[0]});
+  }
+
+  /// A query that sees no key gives zeros, as in ONNX Runtime. Softmax's NaN would spread from padding to every token.
+  std::string without_blind_rows(const std::string& x) {
+    return sees_keys_.empty() ? x : node_.add("where", {sees_keys_, x, as_type_of(scalar(0), x)});
   }
 
   std::string softmax(const std::string& scores) {
@@ -142,6 +152,7 @@ class Attention {
   int64_t query_heads_;
   int64_t key_heads_;
   bool packed_;  ///< Q, K, V and Y are [batch, token, head * feature]
+  std::string sees_keys_;
 };
 
 void import_rotary_embedding(Node& node) {

@@ -20,6 +20,9 @@ Shape mask_shape(const Operands& operands) {
   return shape;
 }
 
+/// Whether a mask may be too short for the keys, and hides the rest. If not, it broadcasts along them.
+bool pads_mask(const Operands& operands) { return operands.params.flag("pad_mask") && operands[kMask].rank() > 0; }
+
 /// The result keeps size 1 on every axis that it doesn't vary along.
 TensorTypes infer(const Operands& operands) {
   NamedInput(operands, kScores, "scores").expect_floating().expect_rank(kRank);
@@ -28,14 +31,15 @@ TensorTypes infer(const Operands& operands) {
   NamedInput(operands, kKeyCounts, "key_counts").expect_integral().expect_shape({scores[kBatch]});
   Shape shape = mask_shape(operands);
   for (int axis = 0; operands.has(kMask) && axis < kRank; ++axis) {
-    const bool fits = shape[axis] == scores[axis] || (axis == kKey ? shape[axis] < scores[axis] : shape[axis] == 1);
+    const bool is_padded = axis == kKey && pads_mask(operands);
+    const bool fits = shape[axis] == scores[axis] || (is_padded ? shape[axis] < scores[axis] : shape[axis] == 1);
     SN_CHECK(fits, "a mask of shape {} doesn't fit scores of shape {}", format_shape(operands[kMask].shape),
              format_shape(scores));
   }
   if (operands.has(kKeyCounts)) shape[kBatch] = scores[kBatch];
   if (operands.params.flag("is_causal")) shape[kQuery] = scores[kQuery];
   shape[kKey] = scores[kKey];
-  return {{operands[kScores].dtype, shape}};
+  return {{operands[kScores].dtype, shape}, {DType::kBool, {shape[kBatch], shape[kHead], shape[kQuery], 1}}};
 }
 
 template <class T>
@@ -49,9 +53,9 @@ int64_t spread_mask(const Operands& operands, const TensorView& bias) {
   if (!operands.has(kMask)) return bias.shape[kKey];
   const Shape source = mask_shape(operands);
   Strides strides = row_major_strides(source);
-  for (int axis = 0; axis < kKey; ++axis) strides[axis] = source[axis] == 1 ? 0 : strides[axis];
+  for (int axis = 0; axis < kRank; ++axis) strides[axis] = source[axis] == 1 ? 0 : strides[axis];
   Shape covered = bias.to_shape();
-  covered[kKey] = source[kKey];
+  if (pads_mask(operands)) covered[kKey] = source[kKey];
   copy_elements(operands[kMask].restrided(covered, strides), bias.restrided(covered, bias.strides));
   if (operands[kMask].dtype == DType::kBool) {
     for (T& term : terms) term = term != 0 ? 0 : kHidden<T>;
@@ -60,7 +64,7 @@ int64_t spread_mask(const Operands& operands, const TensorView& bias) {
 }
 
 template <class T>
-void run_as(const Operands& operands, const TensorView& bias) {
+void run_as(const Operands& operands, const TensorView& bias, bool* sees_keys) {
   const int64_t covered = spread_mask<T>(operands, bias);
   const Ints key_counts = operands.has(kKeyCounts) ? operands[kKeyCounts].to_ints() : Ints(bias.shape[kBatch], covered);
   const int64_t past = operands.has(kPastKey) ? operands[kPastKey].shape[2] : 0;
@@ -72,21 +76,23 @@ void run_as(const Operands& operands, const TensorView& bias) {
     for (int64_t i = 0; i < bias.shape[kHead] * bias.shape[kQuery]; ++i, row += keys) {
       const int64_t query = i % bias.shape[kQuery];
       std::fill(row + std::min({covered, key_count, is_causal ? past + query + 1 : keys}), row + keys, kHidden<T>);
+      *sees_keys++ = std::count(row, row + keys, kHidden<T>) < keys;
     }
   }
 }
 
 void run(const Operands& operands, Outputs outputs) {
-  dispatch(Floats{}, outputs[0].dtype, [&]<class T>() { run_as<T>(operands, outputs[0]); });
+  dispatch(Floats{}, outputs[0].dtype, [&]<class T>() { run_as<T>(operands, outputs[0], outputs[1].as<bool>()); });
 }
 
 const LayerRegistration kRegistration{{
     .name = "attention_mask",
-    .summary = "The term to add to [batch, head, query, key] scores: the mask's, and -inf for false, for keys past "
-               "the mask's end or the count, and with `is_causal` for keys after the query",
+    .summary = "The term to add to [batch, head, query, key] scores: the mask's, or -inf for a key that is false, past "
+               "the count, past the mask's end (`pad_mask`) or after the query (`is_causal`)",
     .inputs =
         {{"scores", kShapeOnly}, {"mask", kOptional}, {"past_key", kOptional | kShapeOnly}, {"key_counts", kOptional}},
-    .params = {{"is_causal", 0}},
+    .outputs = {{"bias"}, {"sees_keys"}},
+    .params = {{"is_causal", 0}, {"pad_mask", 0}},
     .infer = infer,
     .run = run,
 }};

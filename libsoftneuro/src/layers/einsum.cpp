@@ -139,16 +139,18 @@ void run_as(const Operands& operands, const TensorView& output) {
   std::vector<Tensor> inputs;
   for (const TensorView& input : operands.inputs) inputs.push_back(input.to_tensor(dtype_of<T>()));
   const ViewedTensor result(Tensor(dtype_of<T>(), output.to_shape()));
+  const bool has_terms = std::ranges::count(inputs, 0, &Tensor::count) == 0;
   T* next = result.view().as<T>();
   const LoopNest nest(operands);
   Ints offsets(inputs.size());
   nest.run(0, nest.output_rank, offsets, [&] {
     T sum = 0;
-    nest.run(nest.output_rank, nest.loops.size(), offsets, [&] {
+    const auto add_term = [&] {
       T product = 1;
       for (size_t i = 0; i < inputs.size(); ++i) product *= reinterpret_cast<const T*>(inputs[i].data())[offsets[i]];
       sum += product;
-    });
+    };
+    if (has_terms) nest.run(nest.output_rank, nest.loops.size(), offsets, add_term);
     *next++ = sum;
   });
   copy_elements(result.view(), output);

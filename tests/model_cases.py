@@ -37,8 +37,8 @@ def graph_inputs(model: onnx.ModelProto) -> list[onnx.ValueInfoProto]:
     return [value for value in model.graph.input if value.name not in weights]
 
 
-def reference(model: Path | bytes, inputs: dict[str, Array]) -> list[Array]:
-    """ONNX Runtime's outputs with its optimisations off."""
+def run_onnxruntime(model: onnx.ModelProto, inputs: dict[str, Array]) -> list[Array]:
+    """With its optimisations off."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when it is imported
     import onnxruntime
 
@@ -46,7 +46,27 @@ def reference(model: Path | bytes, inputs: dict[str, Array]) -> list[Array]:
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level = 3
     options.add_session_config_entry("session.x64quantprecision", "1")  # or 8-bit products saturate on AVX2
-    return list(onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"]).run(None, inputs))
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+    return list(session.run(None, inputs))
+
+
+def reference(path: Path, inputs: dict[str, Array]) -> list[Array]:
+    """ONNX Runtime's outputs, but with any final Sigmoid computed here.
+
+    Its own is off by up to 1e-7, which is over the tolerance where a detector finds nothing and all scores are tiny.
+    """
+    model = onnx.load(path)
+    names = [value.name for value in model.graph.output]
+    final = set(names) - {name for node in model.graph.node for name in node.input}
+    logits = set()
+    for node in model.graph.node:
+        if node.op_type == "Sigmoid" and node.output[0] in final:
+            node.op_type = "Identity"
+            logits.add(node.output[0])
+    return [
+        np.exp(-np.logaddexp(0, -output.astype(np.float64))).astype(output.dtype) if name in logits else output
+        for name, output in zip(names, run_onnxruntime(model, inputs), strict=True)
+    ]
 
 
 def relative_error(actual: Array, expected: Array) -> float:

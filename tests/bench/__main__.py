@@ -83,7 +83,6 @@ def describe_setup(peers: list[str], isa: str | None) -> str:
 def main() -> None:
     arguments = parse_arguments()
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # or NumPy's idle pool spins in each peer's process
     if arguments.isa:
         os.environ |= {"SOFTNEURO_PLUGINS": arguments.isa, "ONEDNN_MAX_CPU_ISA": arguments.isa.upper()}
     ours = [OURS, TUNED] if arguments.tuned else [OURS]

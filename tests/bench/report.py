@@ -54,7 +54,7 @@ def sections(rows: list[Row], verdicts: list[Verdict]) -> Iterator[str]:
         yield comparison(chosen, "median_ms", engines, speedups)
         yield "Load plus first result in milliseconds:"
         yield comparison(chosen, "start_ms", starters, {"speed-up": Row.start_speedup})
-        yield "Peak memory added in MB:"
+        yield "Peak memory added in MiB:"
         yield comparison(chosen, "added_memory_mb", starters, {"share of the leaner": Row.memory_share})
 
     notes = dict.fromkeys(

@@ -174,27 +174,29 @@ Shape SlidingWindow::sizes(int64_t Axis::* member) const {
 std::vector<Tap> SlidingWindow::taps(int64_t position) const {
   std::vector<Tap> taps{{0, 0}};
   Tap step{1, 1};
-  for (auto axis = axes_.rbegin(); axis != axes_.rend(); ++axis) {
-    const int64_t here = position % axis->positions;
-    const int64_t last = axis->elements_before(here, axis->image);
+  for (size_t i = axes_.size(); i-- > 0;) {
+    const Axis& axis = axes_[i];
+    const int64_t here = position % axis.positions;
+    const int64_t last = axis.elements_before(here, axis.image);
     std::vector<Tap> wider;
-    for (int64_t k = axis->elements_before(here, 0); k < last; ++k) {
-      const int64_t coordinate = axis->start(here) + (k * axis->dilation);
+    for (int64_t k = axis.elements_before(here, 0); k < last; ++k) {
+      const int64_t coordinate = axis.start(here) + (k * axis.dilation);
       for (const Tap& tap : taps)
         wider.push_back({tap.kernel + (k * step.kernel), tap.pixel + (coordinate * step.pixel)});
     }
     taps = std::move(wider);
-    step = {step.kernel * axis->kernel, step.pixel * axis->image};
-    position /= axis->positions;
+    step = {step.kernel * axis.kernel, step.pixel * axis.image};
+    position /= axis.positions;
   }
   return taps;
 }
 
 int64_t SlidingWindow::padded_tap_count(int64_t position) const {
   int64_t count = 1;
-  for (auto axis = axes_.rbegin(); axis != axes_.rend(); ++axis) {
-    count *= axis->elements_before(position % axis->positions, axis->image + axis->pad_end);
-    position /= axis->positions;
+  for (size_t i = axes_.size(); i-- > 0;) {
+    const Axis& axis = axes_[i];
+    count *= axis.elements_before(position % axis.positions, axis.image + axis.pad_end);
+    position /= axis.positions;
   }
   return count;
 }

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "layers/promotion.hpp"
+#include "softneuro/session.hpp"
 #include "unit/single_layer.hpp"
 
 namespace softneuro::single_layer {
@@ -49,6 +50,22 @@ TEST(Elementwise, AnInPlaceResultMustFitItsOperand) {
   EXPECT_THAT(refusal_of("add", {ramp({3}), ramp({2, 3})}, in_place), HasSubstr("doesn't fit"));
   EXPECT_THAT(refusal_of("add", {ints({1}), floats({1})}, in_place), HasSubstr("can't be stored as int64"));
   EXPECT_THAT(refusal_of("sqrt", {ints({4})}, in_place), HasSubstr("can't be stored as int64"));
+}
+
+TEST(Elementwise, InPlaceSparesWhatIsReadElsewhere) {
+  Net net{.name = "main"};
+  const std::string x = net.add_source({.name = "x", .shape = {4}});
+  const std::string sum = net.add("add", {x, x}, {{"alpha", 0.5}, {"in_place", 1}});
+  net.add_sink(net.add("greater", {sum}, {{"scalar", 2}, {"in_place", 1}}));
+  net.add_sink(sum);
+  Dnn dnn;
+  dnn.nets.push_back(net);
+  const Tensor input = ramp({4});
+  const Tensors outputs = Session(dnn).run(input);
+  EXPECT_EQ(outputs[0].dtype(), kFloat32);
+  EXPECT_THAT(reals_of(outputs[0]), ElementsAre(0, 0, 1, 1));
+  EXPECT_THAT(reals_of(outputs[1]), ElementsAre(0, 1.5, 3, 4.5));
+  EXPECT_THAT(reals_of(input), ElementsAre(0, 1, 2, 3));
 }
 
 TEST(Elementwise, TheOutputTypeAppliesAfterThePromotedOne) {

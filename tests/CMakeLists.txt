@@ -16,3 +16,4 @@ endfunction()
 
 softneuro_add_tests(unit softneuro::image softneuro::processing)
 softneuro_add_tests(format softneuro_format)
+softneuro_add_tests(onnx_api softneuro::onnx)

@@ -14,7 +14,7 @@
 namespace softneuro::onnx {
 
 /// How deep graphs and function calls may nest. It bounds the recursion of the parser and the importer.
-inline constexpr int kMaxNesting = 32;
+inline constexpr int kMaxNesting = 30;
 
 using Names = std::vector<std::string_view>;
 /// Versions by domain, with "" for ai.onnx.

@@ -28,7 +28,6 @@ bool is_plain(const Layer& layer, std::string_view type) {
   const auto* output_type = std::get_if<std::string>(layer.params.find("output_type"));
   const auto* in_place = std::get_if<int64_t>(layer.params.find("in_place"));
   return (output_type == nullptr || output_type->empty()) && (in_place == nullptr || *in_place == 0);
-  (layer.params.find("in_place") == nullptr || !layer.params.flag("in_place"));
 }
 
 const Layer* Formula::step(const std::string& tensor, std::string_view type) const {

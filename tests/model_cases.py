@@ -44,6 +44,7 @@ def run_onnxruntime(model: onnx.ModelProto, inputs: dict[str, Array]) -> list[Ar
 
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = 1  # for tiny models, starting a pool is most of the time
     options.log_severity_level = 3
     options.add_session_config_entry("session.x64quantprecision", "1")  # or 8-bit products saturate on AVX2
     session = onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])

@@ -69,7 +69,8 @@ def test_case(case, softneuro, tmp_path):
         process = softneuro("run", case / "model.onnx", *numbered(data, "input_*.pb"), "--output", outputs, status=None)
         if process.returncode != 0 and (case.name in REFUSED or not in_scope(case)):
             assert process.returncode == 1, process.stderr
-            assert re.search("unsupported|supported", process.stderr)
+            assert process.stderr.startswith("error: ")
+            assert case.name in REFUSED or "supported" in process.stderr
             return
         assert process.returncode == 0, process.stderr
         for actual, expected in zip(numbered(outputs, "*.npy"), numbered(data, "output_*.pb"), strict=True):

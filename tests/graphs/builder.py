@@ -1,20 +1,15 @@
 """Builds small ONNX models, and runs them on the command and on ONNX Runtime."""
 
-import os
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
-from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-import onnxruntime
-
-Array = NDArray[Any]
+from model_cases import Array, save_inputs
 
 
 class Builder:
@@ -61,26 +56,15 @@ class Builder:
         return model
 
 
-def run_reference(model: onnx.ModelProto, feeds: Mapping[str, Array]) -> list[Array]:
-    """ONNX Runtime with its own rewrites off."""
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 3
-    return list(onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, feeds))
-
-
 class Case:
     """A model and its inputs as files in a folder."""
 
-    def __init__(self, command: Path, folder: Path, model: onnx.ModelProto, feeds: Mapping[str, Array]) -> None:
+    def __init__(self, command: Path, folder: Path, model: onnx.ModelProto, feeds: dict[str, Array]) -> None:
         self.command = command
         self.folder = folder
         self.path = folder / "model.onnx"
         self.path.write_bytes(model.SerializeToString())
-        self.inputs = [folder / f"{name}.npy" for name in feeds]
-        for path, value in zip(self.inputs, feeds.values(), strict=True):
-            np.save(path, value)
+        self.inputs = save_inputs(folder, feeds)
 
     def run(self, *options: str) -> list[Array]:
         """Raises RuntimeError, with the command's message, if it fails."""

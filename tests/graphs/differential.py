@@ -1,6 +1,6 @@
 """Checks random graphs against ONNX Runtime, both optimised and on the naive routines with every tensor kept.
 
-PYTHONPATH=tests python -m graphs.differential --count 20000
+PYTHONPATH=models:tests python -m graphs.differential --count 20000
 """
 
 import argparse
@@ -16,8 +16,9 @@ from pathlib import Path
 
 import numpy as np
 
-from graphs.builder import Array, Case, run_reference
+from graphs.builder import Case
 from graphs.patterns import generate
+from model_cases import Array, run_onnxruntime
 
 TOLERANCE = 2e-4  # of the tensor's largest magnitude, or of 1
 
@@ -37,7 +38,7 @@ def check(seed: int, command: Path, options: Sequence[str] = (), keep: Path | No
     """What is wrong with this seed's graph, if anything. Its files are then copied to `keep`."""
     builder, outputs = generate(seed)
     inner = [name for name in builder.node_outputs() if name not in outputs]
-    expected = dict(zip(outputs + inner, run_reference(builder.model(*outputs, *inner), builder.feeds), strict=True))
+    expected = dict(zip(outputs + inner, run_onnxruntime(builder.model(*outputs, *inner), builder.feeds), strict=True))
     fetches = [word for name in inner for word in ("--fetch", name)]
     runs = {"naive": (outputs + inner, ["--routine", "cpu/naive", *fetches]), "optimised": (outputs, list(options))}
     with tempfile.TemporaryDirectory() as folder:

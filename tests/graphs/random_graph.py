@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from graphs.builder import Array, Builder
+from graphs.builder import Builder
+from model_cases import Array
 
 Shape = tuple[int, ...]
 

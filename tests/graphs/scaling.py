@@ -1,6 +1,6 @@
 """Times import, planning and one run of chains of 2,000 and 20,000 nodes. The ratio should be near 10, not 100.
 
-PYTHONPATH=tests python -m graphs.scaling
+PYTHONPATH=models:tests python -m graphs.scaling
 """
 
 import os

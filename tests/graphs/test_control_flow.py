@@ -2,7 +2,7 @@ import numpy as np
 import onnx.parser
 import pytest
 
-from graphs.builder import run_reference
+from model_cases import run_onnxruntime
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
 
@@ -19,8 +19,9 @@ def check(case, softneuro, tmp_path):
         feeds = {name: np.asarray(value) for name, value in feeds.items()}
         saved = case(model, feeds)
         softneuro("import-onnx", saved.path, tmp_path / "model.dnn")
-        for saved.path in (saved.path, tmp_path / "model.dnn"):
-            for actual, reference in zip(saved.run(), expected or run_reference(model, feeds), strict=True):
+        for path in (saved.path, tmp_path / "model.dnn"):
+            saved.path = path
+            for actual, reference in zip(saved.run(), expected or run_onnxruntime(model, feeds), strict=True):
                 np.testing.assert_allclose(actual, reference, rtol=1e-6, strict=True)
         return saved
 

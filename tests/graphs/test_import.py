@@ -121,7 +121,8 @@ def test_all_that_is_unsupported_is_in_one_message(case):
         a = Foo(x)
         b = Foo(a)
         d = my.Bar(b)
-        y = If (c) <then_branch = p () => (float[3] t) { t = Baz(d) }, else_branch = q () => (float[3] t) { t = Neg(d) }>
+        y = If (c) <then_branch = p () => (float[3] t) { t = Baz(d) },
+                    else_branch = q () => (float[3] t) { t = Neg(d) }>
     }""")
     message = case(model, {}).refusal()
     assert "unsupported operators: Baz, Foo (2 nodes), my.Bar; input 'x': type STRING is not supported" in message

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from graphs.builder import Builder, run_reference
+from graphs.builder import Builder
+from model_cases import run_onnxruntime
 
 RANDOM = np.random.default_rng(0)
 
@@ -75,7 +76,7 @@ def test_conv_padding(run, kind, padding, explicit):
         return b, b.node(*operands, group=group, **attributes)
 
     b, y = build(**(padding | explicit if "pads" in padding else explicit))
-    expected = run_reference(b.model(y), b.feeds)[0]
+    expected = run_onnxruntime(b.model(y), b.feeds)[0]
     actual = run(*build(**{key: value for key, value in explicit.items() if key != "pads"}, **padding))[0]
     np.testing.assert_allclose(actual, expected, rtol=1e-4, strict=True)
 

@@ -5,13 +5,9 @@ import math
 import numpy as np
 import pytest
 
-from graphs.builder import Builder, run_reference
-
-RANDOM = np.random.default_rng(0)
-
-
-def normal(*shape):
-    return np.asarray(RANDOM.standard_normal(shape), np.float32)
+from graphs.builder import Builder
+from model_cases import run_onnxruntime
+from one_node import normal
 
 
 @pytest.fixture
@@ -25,7 +21,7 @@ def layers(b, case):
 
     def check(*outputs):
         saved = case(b.model(*outputs), b.feeds)
-        for actual, expected in zip(saved.run(), run_reference(b.model(*outputs), b.feeds), strict=True):
+        for actual, expected in zip(saved.run(), run_onnxruntime(b.model(*outputs), b.feeds), strict=True):
             np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=1e-4, strict=True)
         return " ".join(saved.layer_types())
 

@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from onnx import helper
 
-from model_cases import Array, reference, save_inputs
+from model_cases import Array, run_onnxruntime, save_inputs
 
 RANDOM = np.random.default_rng(0)
 
@@ -64,4 +64,4 @@ class OneNode:
         return str(self._command(1).stderr)
 
     def onnxruntime(self) -> list[Array]:
-        return reference(self.model.SerializeToString(), self.feeds)
+        return run_onnxruntime(self.model, self.feeds)

@@ -45,7 +45,7 @@ Net import_main(const ModelProto& proto, TensorReader reader, const ImportOption
     if (const std::optional<Shape> shape = model.facts.shape(results[i])) {
       port = {port.name, *model.facts.dtype(results[i]), *shape};
     }
-    net.add_sink(results[i], port);
+    scope.add_sink(results[i], port);
   }
   model.refusals.check();
   return net;

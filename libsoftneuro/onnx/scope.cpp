@@ -43,6 +43,10 @@ const FunctionProto* Model::find_function(const NodeProto& node) const {
   return found == functions_.end() ? nullptr : found->second;
 }
 
+void Model::check_is_tensor(const std::string& name) const {
+  SN_CHECK(!sequences.contains(name), "a sequence is not supported in place of a tensor");
+}
+
 Scope::Scope(Model& model, Net& net, const Opsets& opsets) : model_(model), net_(net), opsets_(&opsets) {}
 
 Scope Scope::nested(Net& net) const {
@@ -99,19 +103,17 @@ std::vector<const ValueInfo*> Scope::import_initializers(const GraphProto& graph
 }
 
 Texts Scope::import_nodes(const GraphProto& graph) {
+  if (depth_ > 0) model_.inlined_nodes += 1 + std::ssize(graph.nodes);
+  if (model_.inlined_nodes > kMaxInlinedNodes) {
+    fail<LimitError>("its functions and subgraphs expand to more than {} nodes", kMaxInlinedNodes);
+  }
   // Declared types fill the gaps that inference leaves. Declared shapes are too often stale to be used.
   std::unordered_map<std::string_view, DType> declared;
   for (const ValueInfo& info : graph.value_infos) {
     if (const std::optional<DType> dtype = find_dtype(info.elem_type)) declared.emplace(info.name, *dtype);
   }
   for (const NodeProto& node : graph.nodes) {
-    if (call_attributes_ == nullptr) {
-      import_node(node);
-    } else if (++model_.inlined_nodes <= kMaxInlinedNodes) {
-      import_node(with_references_resolved(node));
-    } else {
-      fail<LimitError>("its functions expand to more than {} nodes", kMaxInlinedNodes);
-    }
+    call_attributes_ == nullptr ? import_node(node) : import_node(with_references_resolved(node));
     for (const std::string_view name : node.outputs) {
       if (declared.contains(name)) model_.facts.suggest_dtype(resolve(name), declared.at(name));
     }
@@ -149,8 +151,18 @@ void Scope::add_weight(const std::string& tensor, const Tensor& value) const {
 
 void Scope::add_layer(Layer layer) const {
   complete_layer(layer);
+  if (layer.type == "identity" && model_.sequences.contains(layer.inputs[0])) {
+    model_.sequences[layer.outputs[0]] = model_.sequences.at(layer.inputs[0]);
+    return;
+  }
+  for (const std::string& input : layer.inputs) model_.check_is_tensor(input);
   model_.facts.add_layer(layer);
   net_.layers.push_back(std::move(layer));
+}
+
+void Scope::add_sink(const std::string& tensor, const Port& port) const {
+  if (model_.sequences.contains(tensor)) model_.refusals.add("output", port.name, "only tensors are supported");
+  net_.add_sink(tensor, port);
 }
 
 void Scope::import_node(const NodeProto& node) {
@@ -184,8 +196,8 @@ void Scope::map_operator(const NodeProto& node) {
   }
   for (size_t index = 0; index < context.outputs().size(); ++index) {
     const std::string& output = context.outputs()[index];
-    SN_CHECK(output.empty() || made.contains(output) || net_.weights.contains(output), "output {} is not supported",
-             index);
+    const bool is_defined = made.contains(output) || net_.weights.contains(output) || model_.sequences.contains(output);
+    SN_CHECK(output.empty() || is_defined, "output {} is not supported", index);
   }
 }
 
@@ -206,7 +218,7 @@ void Scope::inline_function(const FunctionProto& function, const NodeProto& call
   scope.opsets_ = &opsets;
   scope.call_attributes_ = &attributes;
   for (size_t i = 0; i < body.inputs.size(); ++i) {
-    scope.tensors_[body.inputs[i].name] = i < call.inputs.size() ? resolve(call.inputs[i]) : "";
+    scope.bind(body.inputs[i].name, i < call.inputs.size() ? resolve(call.inputs[i]) : "");
   }
   SN_CHECK(body.outer_names.empty(), "nothing in the function defines '{}'", body.outer_names[0]);
   model_.call_stack.push_back(&function);

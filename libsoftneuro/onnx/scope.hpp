@@ -26,9 +26,12 @@ class Model {
   std::string fresh_name(std::string_view wish);
   /// Null unless the node calls a function of the model.
   const FunctionProto* find_function(const NodeProto& node) const;
+  /// Throws if the name is that of a sequence.
+  void check_is_tensor(const std::string& name) const;
 
   TensorReader tensors;
   TensorFacts facts;
+  std::unordered_map<std::string, Texts> sequences;  ///< the tensors of each
   Refusals refusals;
   std::vector<const FunctionProto*> call_stack;
   int64_t inlined_nodes = 0;
@@ -52,6 +55,8 @@ class Scope {
 
   /// Gives an ONNX name its tensor's name. "" stays "".
   std::string define(std::string_view name);
+  /// Makes an ONNX name stand for a tensor that exists already.
+  void bind(std::string_view name, const std::string& tensor) { tensors_[name] = tensor; }
   std::string resolve(std::string_view name) const;
 
   /// Defines the initialisers, and returns the inputs that remain.
@@ -64,6 +69,7 @@ class Scope {
   void add_source(const Port& port) const;
   void add_weight(const std::string& tensor, const Tensor& value) const;
   void add_layer(Layer layer) const;
+  void add_sink(const std::string& tensor, const Port& port) const;
 
  private:
   using Attributes = std::map<std::string_view, const Attribute*>;

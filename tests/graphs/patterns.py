@@ -193,6 +193,8 @@ def project(g: RandomGraph, x: Value, units: int) -> Value:
 
 def dense_block(g: RandomGraph, x: Value) -> Value:
     y = project(g, g.with_rank(x, 2) if g.chance(0.2) else x, g.random.choice([x.shape[-1], g.channels()]))
+    if g.chance(0.15):  # back to channels first, as in ConvNeXt
+        return epilogue(g, affine(g, g.permute(y, [0, y.rank - 1, *range(1, y.rank - 1)]), 1), 1)
     return epilogue(g, affine(g, y) if g.chance(0.7) else y, -1)
 
 

@@ -104,3 +104,34 @@ def test_results_of_changing_shape_are_refused(case):
         }>
     }""")
     assert "iteration 1 gives float32 of shape 4" in case(model, {"n": np.array(2), "x": X[0, :1]}).refusal()
+
+
+def test_loop_over_sequences_is_unrolled(check):
+    model = parse("""g (float[2, 3] x) => (float[2, 3] y, float[3, 2] all) {
+        columns = SplitToSequence <axis = 1, keepdims = 0> (x)
+        n = SequenceLength(columns)
+        none = SequenceEmpty()
+        reversed, all = Loop (n, "", none) <
+            body = b (int64 i, bool c, seq(float) s) => (bool d, seq(float) t, float[2] e) {
+            d = Identity(c)
+            front = Constant <value_int = 0> ()
+            e = SequenceAt(columns, i)
+            t = SequenceInsert(s, e, front)
+        }>
+        y = ConcatFromSequence <axis = -1, new_axis = 1> (reversed)
+    }""")
+    assert "loop" not in check(model, [X[:, ::-1], X.T], x=X).layer_types()
+
+
+@pytest.mark.parametrize(
+    ("nodes", "message"),
+    [
+        ("y = SequenceAt(s, i)", "only a constant position is supported"),
+        ("two = Constant <value_int = 2> () y = SequenceAt(s, two)", "outside a sequence of 2 tensors"),
+        ("y = Relu(s)", "a sequence is not supported in place of a tensor"),
+        ("y = Identity(s)", "output 'y': only tensors are supported"),
+    ],
+)
+def test_sequence_that_would_be_needed_at_run_time(case, nodes, message):
+    model = parse(f"g (float[2, 3] x, int64 i) => (float[2, 3] y) {{ s = SequenceConstruct(x, x) {nodes} }}")
+    assert message in case(model, {}).refusal()

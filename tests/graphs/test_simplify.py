@@ -69,6 +69,18 @@ def test_constant_along_another_axis_stays(b, layers, shape):
     assert layers(b.node("Mul", conv(b), normal(*shape))) == "conv2 mul"
 
 
+@pytest.mark.parametrize("group", [1, 2])
+def test_batch_norm_folds_into_conv_transpose(b, layers, group):
+    y = b.node("ConvTranspose", b.input(normal(1, 6, 3, 3)), normal(6, 4 // group, 2, 2), group=group)
+    assert layers(batch_norm(b, y)) == "conv_transpose"
+
+
+@pytest.mark.parametrize(("shape", "expected"), [((1, 4, 1, 1), "dense permute"), ((4, 1), "dense permute mul")])
+def test_scale_folds_into_dense_through_a_permutation(b, layers, shape, expected):
+    y = b.node("Transpose", b.node("MatMul", b.input(normal(1, 4, 4, 5), [1]), normal(5, 4)), perm=[0, 3, 1, 2])
+    assert layers(b.node("Mul", y, normal(*shape))) == expected
+
+
 def test_infinite_scale_stays(b, layers):
     assert layers(b.node("Mul", conv(b), math.inf)) == "conv2 mul"
 

@@ -38,7 +38,7 @@ Net import_body(Node& node, std::string_view attribute, const DTypes& input_dtyp
   for (size_t i = 0; i < results.size(); ++i) {
     Port port = scope.declared_port(graph.outputs[i], "output");
     port.name = scope.model().fresh_name(port.name);  // a body may give one tensor twice
-    body.add_sink(results[i], port);
+    scope.add_sink(results[i], port);
   }
   return body;
 }
@@ -86,13 +86,19 @@ void finish(Node& node, std::string_view type, Texts inputs, Params params, cons
   }
 }
 
+/// Adds the graph's layers to the node's own Net.
+Texts inline_graph(const Node& node, const GraphProto& graph, const Texts& arguments) {
+  Scope scope = node.scope().nested(node.scope().net());
+  const std::vector<const ValueInfo*> inputs = scope.import_initializers(graph);
+  SN_CHECK(inputs.size() == arguments.size(), "its graph takes {} inputs, not {}", inputs.size(), arguments.size());
+  for (size_t i = 0; i < inputs.size(); ++i) scope.bind(inputs[i]->name, arguments[i]);
+  return scope.import_nodes(graph);
+}
+
 /// Exporters wrap shape checks in If. With the condition known, the plan need not split there.
 void inline_branch(Node& node, bool condition) {
   node.ignore(condition ? "else_branch" : "then_branch");
-  const GraphProto& graph = node.graph(condition ? "then_branch" : "else_branch");
-  Scope scope = node.scope().nested(node.scope().net());
-  SN_CHECK(scope.import_initializers(graph).empty(), "a branch takes no inputs");
-  const Texts results = scope.import_nodes(graph);
+  const Texts results = inline_graph(node, node.graph(condition ? "then_branch" : "else_branch"), {});
   for (size_t i = 0; i < results.size(); ++i) node.set_output(i, results[i]);
 }
 
@@ -109,9 +115,49 @@ void import_if(Node& node) {
   finish(node, "if", inputs, {{"then_branch", first}, {"else_branch", share(std::move(else_branch))}}, *first, 0);
 }
 
+bool uses_sequences(Node& loop) {
+  const Scope& scope = loop.scope();
+  const auto is_sequence = [&](const std::string& name) { return scope.model().sequences.contains(name); };
+  return std::ranges::any_of(loop.inputs(), is_sequence) ||
+         std::ranges::any_of(loop.graph("body").outer_names,
+                             [&](auto name) { return is_sequence(scope.resolve(name)); });
+}
+
+template <class T>
+T known_value(const Node& node, const std::string& tensor, std::string_view role) {
+  const Tensor* value = node.constant(tensor);
+  SN_CHECK(value != nullptr && value->count() == 1, "with a sequence, only a constant {} is supported", role);
+  return value->converted(dtype_of<T>()).template values<T>()[0];
+}
+
+/// Sequences don't outlast the import, so a loop that uses one is written out.
+void unroll_loop(Node& node, Texts arguments) {
+  const GraphProto& graph = node.graph("body");
+  const auto trips = known_value<int64_t>(node, arguments[0], "trip count");
+  const bool conditional = !arguments[1].empty();
+  if (!conditional) arguments[1] = node.add_constant(Tensor::scalar(true));
+  const size_t carried = arguments.size() - 1;  // the condition and the states
+  SN_CHECK(graph.outputs.size() >= carried, "its body gives only {} outputs", graph.outputs.size());
+  std::vector<Texts> slices(graph.outputs.size() - carried);
+  for (int64_t trip = 0; trip < trips && (!conditional || known_value<bool>(node, arguments[1], "condition")); ++trip) {
+    arguments[0] = node.add_constant(Tensor::scalar(trip));
+    const Texts results = inline_graph(node, graph, arguments);
+    std::copy_n(results.begin(), carried, arguments.begin() + 1);
+    for (size_t i = 0; i < slices.size(); ++i)
+      slices[i].push_back(node.add("unsqueeze", {results[carried + i], node.add_ints({0})}));
+  }
+  Texts outputs(arguments.begin() + 2, arguments.end());
+  for (const Texts& parts : slices) {
+    SN_CHECK(!parts.empty(), "with a sequence, stacking the results of no iterations is not supported");
+    outputs.push_back(node.add("concat", parts, {{"axis", 0}}));
+  }
+  for (size_t i = 0; i < outputs.size(); ++i) node.set_output(i, outputs[i]);
+}
+
 void import_loop(Node& node) {
   Texts inputs = node.inputs();
   inputs.resize(std::max<size_t>(inputs.size(), 2));
+  if (uses_sequences(node)) return unroll_loop(node, inputs);
   const int64_t state_count = std::ssize(inputs) - 2;
   DTypes dtypes = dtypes_of(node, inputs);
   dtypes[0] = DType::kInt64;

@@ -1,6 +1,7 @@
 #include "passes/simplify/editor.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "layers/validate.hpp"
 
@@ -56,9 +57,7 @@ Layer* Editor::private_producer(const std::string& tensor, std::string_view type
 }
 
 std::string Editor::add_weight(const std::string& wish, const Tensor& value) {
-  std::string name = wish;
-  for (size_t suffix = uses_.size(); !uses_.try_emplace(name).second; ++suffix)
-    name = format_text("{}#{}", wish, suffix);
+  const std::string name = fresh_name(wish);
   facts_.add_constant(name, value);
   return net_.add_weight(name, value);
 }
@@ -94,6 +93,22 @@ void Editor::merge_into_producer(Layer& layer) {
   std::ranges::replace(source->outputs, removed.inputs[0], removed.outputs[0]);
   if (source->name == removed.inputs[0]) source->name = removed.name;
   uses_.at(removed.outputs[0]).producer = source;
+}
+
+void Editor::rename_output(Layer& layer, Layer& reader) {
+  const std::string name = fresh_name(layer.outputs[0]);
+  const std::string old_name = std::exchange(layer.outputs[0], name);
+  uses_.at(name) = std::exchange(uses_.at(old_name), {});
+  std::ranges::replace(reader.inputs, old_name, name);
+  facts_.forget(old_name);
+  facts_.add_layer(layer);
+}
+
+std::string Editor::fresh_name(const std::string& wish) {
+  std::string name = wish;
+  for (size_t suffix = uses_.size(); !uses_.try_emplace(name).second; ++suffix)
+    name = format_text("{}#{}", wish, suffix);
+  return name;
 }
 
 void Editor::acquire(const Texts& tensors) {

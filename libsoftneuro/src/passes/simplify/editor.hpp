@@ -42,6 +42,8 @@ class Editor {
   void replace_by_weights(Layer& layer, const std::vector<Tensor>& values);
   /// Removes a layer with one input and output, whose private producer takes over the output's name.
   void merge_into_producer(Layer& layer);
+  /// Gives a fresh name to the output of a private producer that now computes something else.
+  void rename_output(Layer& layer, Layer& reader);
 
  private:
   struct Use {
@@ -50,6 +52,7 @@ class Editor {
     bool kept = false;
   };
 
+  std::string fresh_name(const std::string& wish);
   void acquire(const Texts& tensors);
   void release(Texts tensors);
   bool is_needed(const std::string& tensor) const;

@@ -1,4 +1,4 @@
-// Convolutions, dense and the norms all take (x, weight, bias?), and index 0 of the weight is the output channel.
+// Convolutions, dense and the norms all take (x, weight, bias?), with a part of the weight for each output channel.
 #include <algorithm>
 #include <cmath>
 
@@ -18,16 +18,39 @@ struct Host {
   int64_t trailing_axes;  ///< after the channel axis
   bool rank_is_exact;
 
-  int64_t channels() const { return weight.shape()[0]; }
+  int64_t channels() const { return std::ssize(bias); }
 };
+
+Reals reals_of(const Tensor& tensor) { return ViewedTensor(tensor).view().to_reals(); }
+
+/// A transposed convolution's weight is [I, O / group, kernel...]. The others start with the output channel.
+Reals scaled_weight(const Host& host, const Reals& scales) {
+  const Shape& shape = host.weight.shape();
+  const bool transposed = host.layer->type == "conv_transpose";
+  const int64_t run = element_count(Dims(shape).subspan(transposed ? 2 : 1));  // elements of one channel, in a row
+  const int64_t runs_per_group = transposed ? shape[0] * shape[1] / (host.channels() / shape[1]) : 0;
+  Reals values = reals_of(host.weight);
+  for (int64_t i = 0; i * run < std::ssize(values); ++i) {
+    const double scale = scales[transposed ? (i / runs_per_group * shape[1]) + (i % shape[1]) : i];
+    for (double& value : std::span(values).subspan(i * run, run)) value *= scale;
+  }
+  return values;
+}
+
+/// 0 if the weight can't be this layer's.
+int64_t channel_count(const Layer& layer, const Tensor& weight) {
+  const Shape& shape = weight.shape();
+  if (weight.count() == 0 || shape.empty()) return 0;
+  if (layer.type != "conv_transpose") return shape[0];
+  const int64_t groups = layer.params.integer("group");
+  return shape.size() > 2 && groups >= 1 && shape[0] % groups == 0 ? shape[1] * groups : 0;
+}
 
 /// y * scale + shift
 struct Affine {
   Reals scale;
   Reals shift;
 };
-
-Reals reals_of(const Tensor& tensor) { return ViewedTensor(tensor).view().to_reals(); }
 
 /// A norm's scale as a vector over the last axis; undefined if it is no such thing. A single scale says nothing of
 /// that axis's size, so it is widened only to `width`, the size of the constant that is about to be folded.
@@ -42,20 +65,22 @@ std::optional<Host> find_host(const Editor& editor, const std::string& tensor, i
   const Layer* layer = editor.private_producer(tensor);
   if (layer == nullptr || layer->outputs.size() != 1) return {};
   const bool is_norm = layer->type == "layer_norm" || layer->type == "rms_norm";
-  if (!is_norm && layer->type != "dense" && !is_convolution(*layer)) return {};
+  const bool is_spatial = is_convolution(*layer) || layer->type == "conv_transpose";
+  if (!is_norm && !is_spatial && layer->type != "dense") return {};
   const Tensor* stored = editor.weight(layer->inputs[1]);
   if (stored == nullptr || !is_floating(stored->dtype())) return {};
   const Tensor weight = is_norm ? norm_scale(editor, *layer, *stored, width) : *stored;
-  if (weight.count() == 0 || weight.shape().empty()) return {};
+  const int64_t channels = channel_count(*layer, weight);
+  if (channels == 0) return {};
 
-  Reals bias(weight.shape()[0]);
+  Reals bias(channels);
   if (layer->inputs.size() > 2) {
     const Tensor* given = editor.weight(layer->inputs[2]);
-    if (given == nullptr || given->shape() != Shape{weight.shape()[0]}) return {};
+    if (given == nullptr || given->shape() != Shape{channels}) return {};
     bias = reals_of(*given);
   }
   const int64_t weight_rank = std::ssize(weight.shape());
-  if (is_convolution(*layer)) return Host{layer, weight, bias, weight_rank, weight_rank - 2, true};
+  if (is_spatial) return Host{layer, weight, bias, weight_rank, weight_rank - 2, true};
   const std::optional<int> rank = editor.facts().rank(tensor);
   return Host{layer, weight, bias, rank.value_or(1), 0, rank.has_value()};
 }
@@ -119,10 +144,7 @@ void absorb(Editor& editor, Layer& layer, const Host& host, const Affine& affine
   if (!bias.defined() || (has_bias && host.layer->type == "rms_norm")) return;
 
   if (!all_equal(affine.scale, 1) || host.weight.shape() != editor.weight(inputs[1])->shape()) {
-    Reals values = reals_of(host.weight);
-    const size_t per_channel = values.size() / host.channels();
-    for (size_t i = 0; i < values.size(); ++i) values[i] *= affine.scale[i / per_channel];
-    const Tensor weight = store(values, dtype, host.weight.shape());
+    const Tensor weight = store(scaled_weight(host, affine.scale), dtype, host.weight.shape());
     if (!weight.defined()) return;
     release_mapped_pages(host.weight);
     inputs[1] = editor.add_weight(layer.outputs[0] + "/weight", weight);

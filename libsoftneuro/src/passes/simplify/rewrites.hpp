@@ -21,6 +21,8 @@ void recognize_activation(Editor& editor, Layer& layer);
 void recognize_norm(Editor& editor, Layer& layer);
 /// Moves padding with zeros into the convolution that follows.
 void fold_pad(Editor& editor, Layer& layer);
+/// Turns dense, permute, mul (as in ConvNeXt) into dense, mul, permute, for fold_affine. Likewise with add.
+void hoist_affine(Editor& editor, Layer& layer);
 /// Moves batch_norm, or arithmetic with a constant for each channel, into the weights of the layer before.
 void fold_affine(Editor& editor, Layer& layer);
 

@@ -77,7 +77,8 @@ def test_batch_norm_folds_into_conv_transpose(b, layers, group):
 
 @pytest.mark.parametrize(("shape", "expected"), [((1, 4, 1, 1), "dense permute"), ((4, 1), "dense permute mul")])
 def test_scale_folds_into_dense_through_a_permutation(b, layers, shape, expected):
-    y = b.node("Transpose", b.node("MatMul", b.input(normal(1, 4, 4, 5), [1]), normal(5, 4)), perm=[0, 3, 1, 2])
+    y = b.node("Add", b.node("MatMul", b.input(normal(1, 4, 4, 5), [1]), normal(5, 4)), normal(4))
+    y = b.node("Transpose", y, perm=[0, 3, 1, 2])
     assert layers(b.node("Mul", y, normal(*shape))) == expected
 
 

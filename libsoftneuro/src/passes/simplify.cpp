@@ -26,6 +26,7 @@ void simplify(Net& net, const Texts& keep) {
   editor.sweep(recognize_activation);
   editor.sweep(recognize_norm);
   editor.sweep(fold_pad);
+  editor.sweep(fold_affine);
   editor.sweep(hoist_affine);
   editor.sweep(fold_affine);
   editor.sweep(simplify_subnets);

@@ -41,6 +41,7 @@ Reals scaled_weight(const Host& host, const Reals& scales) {
 int64_t channel_count(const Layer& layer, const Tensor& weight) {
   const Shape& shape = weight.shape();
   if (weight.count() == 0 || shape.empty()) return 0;
+  if (is_convolution(layer) && shape.size() <= 2) return 0;
   if (layer.type != "conv_transpose") return shape[0];
   const int64_t groups = layer.params.integer("group");
   return shape.size() > 2 && groups >= 1 && shape[0] % groups == 0 ? shape[1] * groups : 0;

@@ -1,5 +1,5 @@
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.cpp)
-add_library(softneuro SHARED ${core_sources})
+add_library(softneuro SHARED ${core_sources} $<TARGET_OBJECTS:simd_baseline>)
 add_library(softneuro::softneuro ALIAS softneuro)
 target_include_directories(softneuro PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_compile_features(softneuro PUBLIC cxx_std_20)

@@ -125,8 +125,9 @@ int Adapter::transfer(int from, const Device* device, std::string_view name) {
   int64_t lowest = 0;
   int64_t highest = 0;
   for (size_t axis = 0; axis < source.shape.size(); ++axis) {
-    (source.strides[axis] < 0 ? lowest : highest) +=
-        source.strides[axis] * std::max<int64_t>(source.shape[axis] - 1, 0);
+    const int64_t reach = source.strides[axis] * std::max<int64_t>(source.shape[axis] - 1, 0);
+    lowest += std::min<int64_t>(reach, 0);
+    highest += std::max<int64_t>(reach, 0);
   }
   const Shape extent{element_count(source.shape) == 0 ? 0 : highest - lowest + 1};
   pin(from, placement_like(source.dtype, source.shape, source.strides));

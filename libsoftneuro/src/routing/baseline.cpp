@@ -1,10 +1,11 @@
 #include "routing/registry.hpp"
+#include "simd/table.hpp"
 
 namespace softneuro {
+namespace simd {
+struct Baseline;
+}  // namespace simd
 
-const sn_plugin& baseline_plugin() {
-  static const sn_plugin kPlugin{sizeof(sn_plugin), SN_ABI_VERSION, "0.1.0", 0, nullptr, nullptr, 0};
-  return kPlugin;
-}
+const sn_plugin& baseline_plugin() { return simd::plugin_table<simd::Baseline>(); }
 
 }  // namespace softneuro

@@ -70,6 +70,4 @@ def test_compare(softneuro, as_json, files):
 
 def test_compare_sees_the_rounding_of_the_fast_routines(as_json, files):
     rows = as_json("compare", files.dnn, files.x)
-    if all("naive" in row["routine"] for row in rows if "conv2" in row["type"]):
-        pytest.skip("this build has only naive convolutions")
     assert rows[-1]["relative_l2"] > 0

@@ -56,6 +56,11 @@ std::string plugin_name(const fs::path& file) {
   return name.substr(0, name.find('-'));
 }
 
+bool is_complete(const sn_device& device) {
+  return device.size >= sizeof(sn_device) && device.name && device.open && device.allocate && device.release &&
+         device.upload && device.download && device.synchronize;
+}
+
 const sn_plugin& open_table(const fs::path& file) {
   void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
   SN_CHECK(library != nullptr, "{}", dlerror());
@@ -67,7 +72,7 @@ const sn_plugin& open_table(const fs::path& file) {
   SN_CHECK(table->abi_version == SN_ABI_VERSION, "it is built for plugin ABI {}, and this library has ABI {}",
            table->abi_version, int{SN_ABI_VERSION});
   SN_CHECK(table->size >= sizeof(sn_plugin) && table->version != nullptr &&
-               (table->device == nullptr || table->device->size >= sizeof(sn_device)),
+               (table->device == nullptr || is_complete(*table->device)),
            "its table is incomplete");
   return *table;
 }

@@ -78,7 +78,8 @@ def test_conv_padding(run, kind, padding, explicit):
     b, y = build(**(padding | explicit if "pads" in padding else explicit))
     expected = run_onnxruntime(b.model(y), b.feeds)[0]
     actual = run(*build(**{key: value for key, value in explicit.items() if key != "pads"}, **padding))[0]
-    np.testing.assert_allclose(actual, expected, rtol=1e-4, strict=True)
+    # The sums are whole numbers up to about 3,000, so a misplaced tap is off by 1 or more. Winograd rounds even zeros.
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=0.01, strict=True)
 
 
 def test_long_chain(case):

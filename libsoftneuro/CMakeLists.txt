@@ -5,7 +5,6 @@ target_include_directories(softneuro PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SO
 target_compile_features(softneuro PUBLIC cxx_std_20)
 target_link_options(softneuro PRIVATE LINKER:-Bsymbolic-functions LINKER:--no-undefined)
 set_target_properties(softneuro PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
-set_source_files_properties(src/layers/fit_picture.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
 # The core's own headers, for the targets of this project that build on it. They are not installed.
 add_library(softneuro_internal INTERFACE)

@@ -36,7 +36,7 @@ struct BoundEpilogue {
 template <class Isa>
 class Epilogue {
  public:
-  /// Of the layers after `head`, up to the next one that isn't element-wise. The result's columns are `column_axis`.
+  /// Of the layers from `head` to end_of(head). The result's columns are `column_axis`.
   static Refusal refusal(const Problem& problem, int head, int column_axis) {
     const std::optional<ElementChain> chain = parse(problem, head);
     if (!chain) return "a layer of the epilogue has no vector form";
@@ -48,10 +48,14 @@ class Epilogue {
     return nullptr;
   }
 
-  /// The index of the first layer after `head`'s epilogue.
+  /// The index of the first layer after `head`'s epilogue. In a composite, that is the next to convolve or to change
+  /// the shape.
   static int end_of(const Problem& problem, int head) {
+    const auto shape_after = [&](int layer) { return dims_of(problem.tensor(problem.layer(layer).output())); };
     int end = head + 1;
-    while (end < problem.layer_count() && std::ranges::count(kElementLayers, problem.layer(end).type()) > 0) ++end;
+    while (end < problem.layer_count() && !problem.layer(end).type().ends_with("conv2") &&
+           std::ranges::equal(shape_after(end), shape_after(head)))
+      ++end;
     return end;
   }
 
@@ -91,11 +95,8 @@ class Epilogue {
  private:
   enum class Spread : uint8_t { kScalar, kPerColumn, kWhole };
 
-  /// An epilogue that stops short of the problem's end must stop at a layer that a composite goes on with.
   static std::optional<ElementChain> parse(const Problem& problem, int head) {
-    const int end = end_of(problem, head);
-    if (end < problem.layer_count() && !problem.layer(end).type().ends_with("conv2")) return std::nullopt;
-    return ElementChain::parse(problem, {head + 1, end}, problem.layer(head).output());
+    return ElementChain::parse(problem, {head + 1, end_of(problem, head)}, problem.layer(head).output());
   }
 
   static std::optional<Spread> spread_of(const Problem& problem, int head, int operand, int column_axis) {

@@ -155,6 +155,7 @@ class PackedWeights {
     const BoundEpilogue<Isa>* epilogue = nullptr;
     int64_t result_row = 0;
     int64_t result_column = 0;
+    bool prefetches = true;
   };
   template <class Rows>
   void multiply(const Rows& left, Range rows, const float* packed, Range panels, const Target& target) const {
@@ -166,7 +167,8 @@ class PackedWeights {
                                  rows,
                                  {target.result_column + columns.begin, target.result_column + columns.end},
                                  target.epilogue,
-                                 target.result_row});
+                                 target.result_row,
+                                 target.prefetches});
     }
   }
   template <class Rows>
@@ -209,6 +211,9 @@ class GemmTasks {
     is_serial_ = wanted * repeats == 1 || task_count(threads, repeats * rows * panels.floats() / Isa::kLanes) == 1;
     repeats_ = repeats;
   }
+
+  /// In any one task.
+  int64_t most_rows() const { return divide_up(rows_, row_blocks_) + kLeastRows; }
 
   /// Calls body(repeat, rows, panels, worker).
   template <class Body>

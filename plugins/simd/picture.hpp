@@ -1,6 +1,6 @@
 // Resamples a uint8 picture onto a float32 canvas, in two separable passes over only the part that the canvas shows.
 //
-// The loops are plain, and the passes vectorise at -O3. `Isa` is any tag type: it keeps each compiler flag set's code
+// The loops are plain, and the compiler vectorises them. `Isa` is any tag type: it keeps each compiler flag set's code
 // apart.
 #pragma once
 
@@ -10,12 +10,15 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <string_view>
 #include <vector>
 
 namespace softneuro::simd {
 
 enum class PictureFormat : uint8_t { kRgb, kBgr, kGray };
+inline constexpr std::array<std::string_view, 3> kPictureFormats{"rgb", "bgr", "gray"};
 enum class PictureFilter : uint8_t { kNearest, kBilinear, kBicubic };
+inline constexpr std::array<std::string_view, 3> kPictureFilters{"nearest", "bilinear", "bicubic"};
 
 /// Along one axis, `source` pixels become `resized`, of which the first lies at `offset` on a canvas of `canvas`
 /// pixels. A negative offset crops. All sizes are positive, and some of the picture is on the canvas.

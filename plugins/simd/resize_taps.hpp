@@ -33,12 +33,6 @@ enum class NearestMode : uint8_t { kRoundPreferFloor, kRoundPreferCeil, kFloor, 
 inline constexpr std::array<std::string_view, 5> kNearestModes{"round_prefer_floor", "round_prefer_ceil", "floor",
                                                                "ceil", "legacy"};
 
-/// Precondition: the name is in the list, as it is among a layer's checked parameters.
-template <class Enum, size_t kCount>
-Enum enum_named(const std::array<std::string_view, kCount>& names, std::string_view name) {
-  return static_cast<Enum>(std::find(names.begin(), names.end(), name) - names.begin());
-}
-
 struct ResizeOptions {
   ResizeMode mode = ResizeMode::kNearest;
   CoordinateMode coordinates = CoordinateMode::kHalfPixel;

@@ -8,7 +8,7 @@
 namespace softneuro {
 namespace {
 
-struct Baseline {};
+struct Naive {};
 
 /// Bounds the work on the filter tables, and keeps products of two sides exact in a double.
 constexpr int64_t kMaxSide = int64_t{1} << 26;
@@ -89,8 +89,8 @@ simd::PictureFit fit_of(const Operands& operands) {
   return {.rows = axis_of(params, operands[0], 0),
           .columns = axis_of(params, operands[0], 1),
           .source_channels = operands[0].shape[2],
-          .format = choice<simd::PictureFormat>(params, "format", {"rgb", "bgr", "gray"}),
-          .filter = choice<simd::PictureFilter>(params, "resize_mode", {"nearest", "bilinear", "bicubic"}),
+          .format = choice<simd::PictureFormat>(params, "format", simd::kPictureFormats),
+          .filter = choice<simd::PictureFilter>(params, "resize_mode", simd::kPictureFilters),
           .antialias = params.flag("antialias"),
           .padding = color(params, "padding_color"),
           .background = color(params, "background_color")};
@@ -111,7 +111,7 @@ TensorTypes infer_fit(const Operands& operands) {
 }
 
 void run_fit(const Operands& operands, Outputs outputs) {
-  const simd::PictureResampler<Baseline> resampler(fit_of(operands));
+  const simd::PictureResampler<Naive> resampler(fit_of(operands));
   std::vector<float> workspace(resampler.workspace_floats());
   const TensorView& canvas = outputs[0];
   resampler.run(operands[0].as<uint8_t>(),

@@ -112,7 +112,8 @@ class Fuser {
     return factor.defined() && factor.count() == 1;
   }
 
-  /// A mean over the picture, two pointwise convolutions, and the product of that gate with the picture.
+  /// A mean over the picture, two pointwise convolutions, the product of that gate with the picture, and perhaps a
+  /// pointwise convolution of the result.
   void fuse_squeeze_excite(int squeeze) {
     if (!is(squeeze, "global_average_pool") && !is(squeeze, "reduce_mean")) return;
     const int reduce = next(squeeze);
@@ -120,7 +121,8 @@ class Fuser {
     const int excite = sole_reader(expand);
     if (!is_pointwise(reduce) || !is_pointwise(expand) || !is(excite, "mul")) return;
     if (std::ranges::count(head(excite).inputs, head(squeeze).inputs[0]) != 1) return;
-    merge("squeeze_excite", {squeeze, reduce, expand, excite});
+    const int block = merge("squeeze_excite", {squeeze, reduce, expand, excite});
+    if (const int project = next(block); is_pointwise(project)) merge("squeeze_excite", {block, project});
   }
 
   /// A depthwise convolution with the pointwise one before it, the one after it, or both.

@@ -16,7 +16,10 @@ using Tensors = std::vector<Tensor>;
 
 class Sketch {
  public:
-  explicit Sketch(uint32_t seed = 0) : random_(seed) {}
+  explicit Sketch(uint32_t seed = 0) {
+    std::seed_seq mixed{seed};
+    random_.seed(mixed);
+  }
 
   /// Inclusive. The standard's distributions are avoided, as they differ among libraries.
   int64_t between(int64_t low, int64_t high) { return low + static_cast<int64_t>(random_() % (high - low + 1)); }
@@ -70,9 +73,10 @@ class Sketch {
   std::minstd_rand random_;
 };
 
-/// Each element is within `tolerance` of the expected one, in units of that one's size plus the tensor's mean size.
+/// Each element is within `tolerance` of the expected one, in units of that one's size plus `floor`.
 /// NaN and the infinities must match.
-inline testing::AssertionResult is_close(const Tensors& actual, const Tensors& expected, double tolerance = 1e-5) {
+inline testing::AssertionResult is_close(const Tensors& actual, const Tensors& expected, double tolerance = 1e-5,
+                                         double floor = 1) {
   if (actual.size() != expected.size())
     return testing::AssertionFailure() << "there are " << actual.size() << " outputs";
   for (size_t index = 0; index < actual.size(); ++index) {
@@ -83,12 +87,9 @@ inline testing::AssertionResult is_close(const Tensors& actual, const Tensors& e
     const double* got = held[0].values<double>().data();
     const double* want = held[1].values<double>().data();
     const int64_t count = held[0].count();
-    double mean = 0;
-    for (int64_t i = 0; i < count; ++i)
-      mean += std::isfinite(want[i]) ? std::abs(want[i]) / static_cast<double>(count) : 0;
     for (int64_t i = 0; i < count; ++i) {
       if (got[i] == want[i] || (std::isnan(got[i]) && std::isnan(want[i]))) continue;
-      if (std::isfinite(want[i]) && std::abs(got[i] - want[i]) <= tolerance * (std::abs(want[i]) + mean)) continue;
+      if (std::isfinite(want[i]) && std::abs(got[i] - want[i]) <= tolerance * (std::abs(want[i]) + floor)) continue;
       return testing::AssertionFailure() << "element " << i << " of output " << index << " ("
                                          << format_shape(held[0].shape()) << ") is " << got[i] << ", not " << want[i];
     }

@@ -85,8 +85,13 @@ std::unique_ptr<Problem> Router::rough_problem(const Unit& unit) const {
 
 bool Router::subgraph_accepts(int node) const {
   const Descriptor request = request_of(node);
-  return request.device != kHostDevice &&
-         best_route(*rough_problem({kSubgraphKind, {node}}), request, Dropped::kChannels);
+  if (request.device == kHostDevice) return false;
+  const auto accepts = [&](std::string_view kind, Dropped dropped) {
+    return best_route(*rough_problem({kind, {node}}), request, dropped).has_value();
+  };
+  // The data type is given up before the device, but not where the layer's own routine keeps it.
+  return accepts(kSubgraphKind, Dropped::kChannels) ||
+         (accepts(kSubgraphKind, Dropped::kDType) && !accepts(graph_.nodes[node].type().name, Dropped::kChannels));
 }
 
 std::vector<Unit> Router::gather_subgraphs(std::vector<Unit> units) const {

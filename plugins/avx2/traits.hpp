@@ -6,7 +6,7 @@
 
 namespace softneuro::simd {
 
-struct Avx2 : PortableTraits<xsimd::fma3<xsimd::avx2>> {
+struct Avx2 : PortableTraits<Avx2, xsimd::fma3<xsimd::avx2>> {
   struct Mask {
     __m256i bits;
   };

@@ -6,7 +6,7 @@
 
 namespace softneuro::simd {
 
-struct Avx512 : PortableTraits<xsimd::avx512bw> {
+struct Avx512 : PortableTraits<Avx512, xsimd::avx512bw> {
   static constexpr int kAccumulators = 24;
   static constexpr int kTileVectors = 4;
 
@@ -18,7 +18,11 @@ struct Avx512 : PortableTraits<xsimd::avx512bw> {
   static Vec at_least(Vec value, Vec low) { return _mm512_max_ps(low, value); }
   static Vec at_most(Vec value, Vec high) { return _mm512_min_ps(high, value); }
   static Vec round(Vec value) { return _mm512_roundscale_ps(value, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC); }
-  static Vec scale(Vec value, Vec exponent) { return _mm512_scalef_ps(value, exponent); }
+
+  template <class Fractional>
+  static Vec exp2(Vec x, Fractional fractional) {
+    return _mm512_scalef_ps(fractional(Vec(_mm512_reduce_ps(x, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC))), x);
+  }
 
   static float sum_of(Vec value) { return _mm512_reduce_add_ps(value); }
   static float max_of(Vec value) { return _mm512_reduce_max_ps(value); }

@@ -196,10 +196,9 @@ class ElementBlock {
  private:
   using Vec = typename Isa::Vec;
 
-  /// compute(x, row, column, lanes). Vector stores may alias anything, so the loop works on a copy of the block.
+  /// compute(x, row, column, lanes). Vector stores may alias anything, so the block is passed by value.
   template <class Compute>
-  [[gnu::noinline, gnu::flatten]] void each(Compute compute) const {
-    const ElementBlock block = *this;
+  [[gnu::noinline, gnu::flatten]] static void each(const ElementBlock block, Compute compute) {
     for (int64_t row = 0; row < block.rows; ++row) {
       const float* source = block.from.row(row);
       float* target = block.to.row(row);
@@ -211,16 +210,19 @@ class ElementBlock {
 
   template <class Function>
   void unary(Function function) const {
-    each([=](Vec x, int64_t /*row*/, int64_t /*column*/, auto /*lanes*/) { return function(x); });
+    const bool is_one_row = from.pitch == columns && to.pitch == columns;
+    each(is_one_row ? ElementBlock{from, to, 1, rows * columns} : *this,
+         [=](Vec x, int64_t /*row*/, int64_t /*column*/, auto /*lanes*/) { return function(x); });
   }
 
   template <class Function>
   void binary(const ElementOperand& operand, Function function) const {
     const ConstMatrix other{operand.data, operand.row_stride};
     if (operand.column_stride == 0) {
-      each([=](Vec x, int64_t row, int64_t /*column*/, auto /*lanes*/) { return function(x, Vec(*other.row(row))); });
+      each(*this,
+           [=](Vec x, int64_t row, int64_t /*column*/, auto /*lanes*/) { return function(x, Vec(*other.row(row))); });
     } else {
-      each([=](Vec x, int64_t row, int64_t column, auto lanes) {
+      each(*this, [=](Vec x, int64_t row, int64_t column, auto lanes) {
         return function(x, lanes.load(other.row(row) + column));
       });
     }

@@ -10,20 +10,26 @@
 
 namespace softneuro::simd {
 
+/// Rows that lie evenly apart, as do their taps.
 class MatrixRows {
  public:
-  MatrixRows(ConstMatrix matrix, int64_t depth) : matrix_(matrix), depth_(depth) {}
+  MatrixRows(ConstMatrix matrix, int64_t depth, int64_t taps = 1, int64_t tap_stride = 0)
+      : matrix_(matrix), depth_(depth), taps_(taps), tap_stride_(tap_stride) {}
 
-  static int64_t taps() { return 1; }
+  int64_t taps() const { return taps_; }
   int64_t depth() const { return depth_; }
-  void point(Range rows, Range /*taps*/, int64_t first_k, const float** table) const {
-    const float* row = matrix_.row(rows.begin) + first_k;
-    SN_UNROLL for (int r = 0; r < kMaxTileRows; ++r) table[r] = row + (r * matrix_.pitch);
+  void point(Range rows, Range taps, int64_t first_k, const float** __restrict table) const {
+    for (int64_t tap = taps.begin; tap < taps.end; ++tap, table += kMaxTileRows) {
+      const float* row = matrix_.row(rows.begin) + (tap * tap_stride_) + first_k;
+      SN_UNROLL for (int r = 0; r < kMaxTileRows; ++r) table[r] = row + (r * matrix_.pitch);
+    }
   }
 
  private:
   ConstMatrix matrix_;
   int64_t depth_;
+  int64_t taps_;
+  int64_t tap_stride_;
 };
 
 /// One panel of the right-hand side, and where its product goes.
@@ -72,6 +78,9 @@ class PanelMultiplier {
   }
 
  private:
+  /// The rest of an epilogue waits for this many results: enough to pay for its calls, and still in the level-1 cache.
+  static constexpr int64_t kFinishVectors = 96;
+
   /// The first block adds the bias and the addend. Later ones add what is stored so far.
   void run_block(Range taps, Range depth, bool is_first, bool is_last) {
     const BoundEpilogue<Isa>* epilogue = product_.epilogue;
@@ -95,13 +104,17 @@ class PanelMultiplier {
     const bool finishes = is_last && epilogue != nullptr && !epilogue->rest.empty();
 
     int64_t row = 0;
+    int64_t finished = 0;
     for (int64_t index = 0; index < tiles_; ++index) {
       const int64_t rows = short_rows_ + (index < tall_tiles_ ? 1 : 0);
       left_.point({product_.rows.begin + row, product_.rows.begin + row + rows}, taps, depth.begin, table_);
       tile_function<Isa>(rows, vectors_)(tile_);
-      if (finishes)
-        epilogue->finish(tile_.out, {product_.result_row + row, product_.result_row + row + rows}, product_.columns);
       row += rows;
+      if (finishes && ((row - finished) * vectors_ >= kFinishVectors || index == tiles_ - 1)) {
+        epilogue->finish(product_.out.at(finished), {product_.result_row + finished, product_.result_row + row},
+                         product_.columns);
+        finished = row;
+      }
       tile_.out = tile_.out.at(rows);
       if (tile_.addend.data != nullptr) tile_.addend = tile_.addend.at(rows);
       if (tile_.prefetch < reinterpret_cast<const char*>(next_weights) + (steps * row_bytes))
@@ -198,7 +211,10 @@ class GemmTasks {
   GemmTasks(const Panels<Isa>& panels, int64_t rows, int64_t repeats, int threads, int64_t row_block)
       : rows_(rows), panels_(panels.count()) {
     const bool streams = panels.floats() > cache_floats() / 4;
-    if (row_block == 0) row_block = streams ? 384 : 48;
+    // Where rows are short, more of them go into a block, to pay for starting it.
+    if (row_block == 0)
+      row_block =
+          streams ? 384 : std::clamp<int64_t>(kBlockFloats / (panels.depth() + panels.columns()) / 24 * 24, 48, 480);
     row_blocks_ = divide_up(rows, row_block);
     const int64_t wanted = divide_up(task_count(threads, repeats * rows * panels.floats() / Isa::kLanes), repeats);
     if (streams || rows < wanted * kLeastRows) panel_groups_ = std::min(panels_, wanted);
@@ -231,6 +247,7 @@ class GemmTasks {
   }
 
  private:
+  static constexpr int64_t kBlockFloats = 16384;
   static constexpr int64_t kLeastRows = tile_rows<Isa>(Isa::kTileVectors);
 
   int64_t count() const { return row_blocks_ * panel_groups_; }

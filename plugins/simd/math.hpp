@@ -16,10 +16,11 @@ struct Math {
   static Vec maximum(Vec x, Vec y) { return xsimd::select(xsimd::isnan(y), y, Isa::at_least(x, y)); }
   static Vec minimum(Vec x, Vec y) { return xsimd::select(xsimd::isnan(y), y, Isa::at_most(x, y)); }
 
-  /// Relative error under 2e-7. Gives 0 below 2^-125.5, and infinity where float32 overflows.
+  /// Relative error under 2e-7.
   static Vec exp2(Vec x) {
-    const Vec result = bounded_exp2(clamp(x, -126, 128.4F));
-    return xsimd::select(x < Vec(-125.5F), Vec(0.0F), result);
+    return Isa::exp2(x, [](Vec fraction) {
+      return polynomial(fraction, 1.0F, 0.693151313F, 0.240164438F, 0.0557999562F, 0.00901697028F, 0.00186715837F);
+    });
   }
 
   /// Rounding x log2(e) adds a relative error of up to |x| 6e-8, which is what rounding x itself does.
@@ -68,21 +69,12 @@ struct Math {
     }
   }
 
-  /// For x from -126 to 128.4.
-  static Vec bounded_exp2(Vec x) {
-    const Vec whole = Isa::round(x);
-    return Isa::scale(
-        polynomial(x - whole, 1.0F, 0.693146978F, 0.240222419F, 0.055507338F, 0.00967152224F, 0.00132647424F), whole);
-  }
-
-  static Vec one_plus_exp_minus(Vec x) {
-    return bounded_exp2(clamp(x * -std::numbers::log2e_v<float>, -126, 128.4F)) + 1.0F;
-  }
+  static Vec one_plus_exp_minus(Vec x) { return exp2(x * -std::numbers::log2e_v<float>) + 1.0F; }
 
   /// The probability that a standard normal variable exceeds x, for x from 0 to kTailEnd.
   static Vec normal_tail(Vec x) {
-    return bounded_exp2(polynomial(x, -1.0F, -1.15112185F, -0.459041508F, -0.0530276881F, 0.00782352837F,
-                                   -0.000689352035F, 2.38632507e-05F));
+    return exp2(polynomial(x, -1.0F, -1.15112185F, -0.459041508F, -0.0530276881F, 0.00782352837F, -0.000689352035F,
+                           2.38632507e-05F));
   }
 };
 

@@ -3,12 +3,13 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <xsimd/xsimd.hpp>
 
 namespace softneuro::simd {
 
-template <class Architecture>
+template <class Self, class Architecture>
 struct PortableTraits {
   using Vec = xsimd::batch<float, Architecture>;
   static constexpr int kLanes = Vec::size;
@@ -49,15 +50,13 @@ struct PortableTraits {
   /// To the nearest integer, for magnitudes under 2^22.
   static Vec round(Vec value) { return (value + kRounder) - kRounder; }
 
-  /// value * 2^exponent for a whole exponent from -126 to 128. At -126 it may give 0.
-  static Vec scale(Vec value, Vec exponent) {
-    const Vec biased = exponent + (kRounder + 126);  // its low bits are the exponent field of 2^(exponent - 1)
-    xsimd::batch<int32_t, Architecture> bits;
-    __builtin_memcpy(static_cast<void*>(&bits), &biased, sizeof(bits));
-    bits = bits << 23;
-    Vec power;
-    __builtin_memcpy(static_cast<void*>(&power), &bits, sizeof(bits));
-    return (value + value) * power;
+  /// 2^x, from a function that gives it for x from 0 to 1. Gives 0 under the normal range, and infinity above it.
+  template <class Fractional>
+  static Vec exp2(Vec x, Fractional fractional) {
+    x = Self::at_most(Self::at_least(x, Vec(-126.5F)), Vec(128.5F));
+    const Vec biased = (x - 0.5F) + (kRounder + 127);  // its low bits are the exponent field of 2^floor(x)
+    const auto power = std::bit_cast<Vec>(std::bit_cast<xsimd::batch<int32_t, Architecture>>(biased) << 23);
+    return fractional(x - (biased - (kRounder + 127))) * power;
   }
 
   static float sum_of(Vec value) {
@@ -94,9 +93,9 @@ struct PortableTraits {
 };
 
 #if defined(__x86_64__)
-struct Baseline : PortableTraits<xsimd::sse2> {};
+struct Baseline : PortableTraits<Baseline, xsimd::sse2> {};
 #else
-struct Baseline : PortableTraits<xsimd::neon64> {};
+struct Baseline : PortableTraits<Baseline, xsimd::neon64> {};
 #endif
 
 }  // namespace softneuro::simd

@@ -50,10 +50,11 @@ struct RowMath {
         [](Vec a, Vec b) { return Isa::at_least(a, b); }));
   }
 
-  /// Stores exp(x - peak) and returns the sum.
-  [[gnu::flatten]] static float exponentiate(const float* from, float* to, int64_t count, float peak) {
+  /// Stores exp(scale * (x - peak)) and returns the sum.
+  [[gnu::flatten]] static float exponentiate(const float* from, float* to, int64_t count, float peak, float scale = 1) {
+    const float to_base_2 = scale * std::numbers::log2e_v<float>;
     return sum(count, [&](int64_t i, auto lanes) {
-      const Vec power = Math<Isa>::exp(lanes.load(from + i) - peak);
+      const Vec power = Math<Isa>::exp2((lanes.load(from + i) - peak) * to_base_2);
       lanes.store(to + i, power);
       return power;
     });

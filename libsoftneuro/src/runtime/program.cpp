@@ -6,6 +6,7 @@
 #include <list>
 
 #include "layers/validate.hpp"
+#include "runtime/tensor_recycler.hpp"
 
 namespace softneuro {
 namespace {
@@ -39,7 +40,8 @@ class Program::PlannedStage final : public Stage {
     if (trace != nullptr && trace->observe) trace->observe(specialize(graph_, segment, inputs));
     const bool explains = trace != nullptr && trace->lists_candidates;
     const std::shared_ptr<const Plan> plan = explains ? make_plan(inputs, true) : cached_plan(inputs);
-    for (size_t i = 0; i < outputs.size(); ++i) *outputs[i] = Tensor(plan->outputs[i].dtype, plan->outputs[i].shape);
+    for (size_t i = 0; i < outputs.size(); ++i)
+      *outputs[i] = recycler_.allocate(plan->outputs[i].dtype, plan->outputs[i].shape);
     engine_.executor().run(*plan, inputs, outputs, trace == nullptr ? nullptr : &trace->steps);
   }
 
@@ -83,6 +85,7 @@ class Program::PlannedStage final : public Stage {
 
   const LinkedGraph& graph_;
   Engine& engine_;
+  TensorRecycler recycler_;
   std::mutex mutex_;
   std::list<Entry> cache_;  ///< the most recently used first
 };

@@ -127,15 +127,20 @@ class Attention {
     const ConstMatrix queries = batch_matrix(run.tensor(form_.queries), batch_, head);
     const Matrix out = batch_matrix(run.tensor(output_), batch_, head);
     const ElementOperand mask = mask_of(run, head);
+    const bool scales_late = form_.mask < 0 && form_.scale > 0;  // then the peak is at the same key
 
     for (int64_t first = strip.begin; first < strip.end; first += kBlockRows) {
       const int64_t rows = std::min(kBlockRows, strip.end - first);
       float peaks[kBlockRows];
       float sums[kBlockRows];
       multiply(queries.at(first), rows, key_panels_, keys, scores);
-      for (int64_t row = 0; row < rows; ++row) peaks[row] = scale_and_mask(scores.row(row), mask.at(first + row, 0));
+      for (int64_t row = 0; row < rows; ++row) {
+        peaks[row] = scales_late ? RowMath<Isa>::max_of(scores.row(row), key_panels_.columns())
+                                 : scale_and_mask(scores.row(row), mask.at(first + row, 0));
+      }
       for (int64_t row = 0; row < rows; ++row)
-        sums[row] = RowMath<Isa>::exponentiate(scores.row(row), scores.row(row), key_panels_.columns(), peaks[row]);
+        sums[row] = RowMath<Isa>::exponentiate(scores.row(row), scores.row(row), key_panels_.columns(), peaks[row],
+                                               scales_late ? form_.scale : 1);
       multiply(scores, rows, value_panels_, values, out.at(first));
       for (int64_t row = 0; row < rows; ++row)
         RowMath<Isa>::scale(out.row(first + row), out.row(first + row), value_panels_.columns(), 1 / sums[row]);

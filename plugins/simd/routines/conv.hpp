@@ -1,6 +1,7 @@
 // Direct convolution, channels last, as a product whose rows are the windows of the output pixels.
 #pragma once
 
+#include <cstring>
 #include <vector>
 
 #include "simd/gemm.hpp"
@@ -21,27 +22,32 @@ class WindowRows {
     int64_t column = rows.begin % x_.output;
     int64_t line = rows.begin / x_.output % y_.output;
     int64_t picture = rows.begin / x_.output / y_.output;
+    // Loops over all of kMaxTileRows vectorise. The tile ignores the spare pointers.
     int64_t tops[kMaxTileRows];
     int64_t lefts[kMaxTileRows];
-    int64_t corners[kMaxTileRows];  // in floats
-    for (int64_t r = 0; r < rows.size(); ++r) {
+    uintptr_t corners[kMaxTileRows];  // may lie outside the picture, so not pointers
+    for (int64_t r = 0; r < kMaxTileRows; ++r) {
       tops[r] = y_.origin(line);
       lefts[r] = x_.origin(column);
-      corners[r] = (((((picture * y_.input) + tops[r]) * x_.input) + lefts[r]) * pixels_.pitch) + first_k;
+      const int64_t pixel = (((picture * y_.input) + tops[r]) * x_.input) + lefts[r];
+      corners[r] = reinterpret_cast<uintptr_t>(pixels_.data + first_k) + (pixel * pixels_.pitch * kFloatBytes);
       if (++column < x_.output) continue;
       column = 0;
       if (++line < y_.output) continue;
       line = 0;
       ++picture;
     }
+    const auto zeros = reinterpret_cast<uintptr_t>(zeros_);
     int64_t down = taps.begin / x_.kernel * y_.dilation;
     int64_t across = taps.begin % x_.kernel * x_.dilation;
     for (int64_t tap = taps.begin; tap < taps.end; ++tap, table += kMaxTileRows) {
-      const int64_t offset = ((down * x_.input) + across) * pixels_.pitch;
-      for (int64_t r = 0; r < rows.size(); ++r) {
-        table[r] =
-            y_.contains(tops[r] + down) && x_.contains(lefts[r] + across) ? pixels_.data + corners[r] + offset : zeros_;
+      const int64_t offset = ((down * x_.input) + across) * pixels_.pitch * kFloatBytes;
+      uintptr_t addresses[kMaxTileRows];
+      for (int64_t r = 0; r < kMaxTileRows; ++r) {
+        const uintptr_t address = corners[r] + offset;
+        addresses[r] = int{y_.contains(tops[r] + down)} + int{x_.contains(lefts[r] + across)} == 2 ? address : zeros;
       }
+      std::memcpy(static_cast<void*>(table), addresses, sizeof(addresses));
       across += x_.dilation;
       if (across < x_.kernel * x_.dilation) continue;
       across = 0;
@@ -86,15 +92,18 @@ class ConvProduct {
   }
 
  protected:
-  /// rows_of_group(group) gives the left-hand side.
-  template <class RowsOfGroup>
-  void multiply(const Run& run, RowsOfGroup rows_of_group) const {
+  /// Calls share(group, pixels, multiply) for each task. That calls multiply(left, rows, pixel), once or in pieces, to
+  /// compute the outputs from `pixel` on.
+  template <class Share>
+  void run_tasks(const Run& run, Share share) const {
     const Matrix out = pixels_of(run.tensor(output_));
     const BoundEpilogue<Isa> epilogue = epilogue_.bind(run);
-    tasks_.run(run, [&](int64_t group, Range rows, Range panels, int /*worker*/) {
+    tasks_.run(run, [&](int64_t group, Range pixels, Range panels, int /*worker*/) {
       const int64_t first_column = group * weights_.panels().columns();
-      weights_.multiply(rows_of_group(group), rows, run.pack(0) + (group * weights_.floats()), panels,
-                        {out.at(rows.begin, first_column), &epilogue, rows.begin, first_column});
+      share(group, pixels, [&](const auto& left, Range rows, int64_t pixel) {
+        weights_.multiply(left, rows, run.pack(0) + (group * weights_.floats()), panels,
+                          {out.at(pixel, first_column), &epilogue, pixel, first_column});
+      });
     });
   }
 
@@ -125,13 +134,11 @@ class DirectConv : public ConvProduct<Isa> {
 
   void run(const Run& run) const {
     const ConstMatrix pixels = pixels_of(run.tensor(0));
-    if (this->window_.is_pointwise()) {
-      this->multiply(run, [&](int64_t group) { return MatrixRows(pixels.at(0, group * channels_), channels_); });
-    } else {
-      this->multiply(run, [&](int64_t group) {
-        return WindowRows(this->window_, pixels.at(0, group * channels_), channels_, zeros_.data());
-      });
-    }
+    this->run_tasks(run, [&](int64_t group, Range rows, auto multiply) {
+      const ConstMatrix channels = pixels.at(0, group * channels_);
+      if (this->window_.is_pointwise()) return multiply(MatrixRows(channels, channels_), rows, rows.begin);
+      multiply(WindowRows(this->window_, channels, channels_, zeros_.data()), rows, rows.begin);
+    });
   }
 
  private:
@@ -172,35 +179,23 @@ class FewChannelsConv : public ConvProduct<Isa> {
       for (int64_t line = range.begin; line < range.end; ++line)
         copy_line(run.tensor(0), line, run.workspace() + (line * line_floats_));
     });
-    this->multiply(run, [&](int64_t /*group*/) { return Rows{*this, run.workspace()}; });
+    const WindowAxis& y = this->window_.y;
+    const WindowAxis& x = this->window_.x;
+    const int64_t channels = this->window_.in_channels;
+    this->run_tasks(run, [&](int64_t /*group*/, Range pixels, auto multiply) {
+      // Within a line, the windows lie evenly apart.
+      for (int64_t line = pixels.begin / x.output; line * x.output < pixels.end; ++line) {
+        const int64_t start = line * x.output;
+        const Range columns{std::max<int64_t>(pixels.begin - start, 0), std::min(pixels.end - start, x.output)};
+        const float* top =
+            run.workspace() + (((line / y.output * lines_) + (line % y.output * y.stride)) * line_floats_);
+        multiply(MatrixRows({top, x.stride * channels}, x.kernel * channels, y.kernel, y.dilation * line_floats_),
+                 columns, start + columns.begin);
+      }
+    });
   }
 
  private:
-  struct Rows {
-    const FewChannelsConv& conv;
-    const float* padded;
-
-    int64_t taps() const { return conv.window_.y.kernel; }
-    int64_t depth() const { return conv.window_.x.kernel * conv.window_.in_channels; }
-
-    void point(Range rows, Range taps, int64_t first_k, const float** table) const {
-      const Window& window = conv.window_;
-      const int64_t tap_stride = window.y.dilation * conv.line_floats_;
-      int64_t column = rows.begin % window.x.output;
-      int64_t line = rows.begin / window.x.output;
-      const auto start_of = [&](int64_t index) {
-        const int64_t top = (index / window.y.output * conv.lines_) + (index % window.y.output * window.y.stride);
-        return padded + (top * conv.line_floats_) + (taps.begin * tap_stride) + first_k;
-      };
-      const float* start = start_of(line);
-      for (int64_t r = 0; r < rows.size(); ++r, ++column) {
-        if (column == window.x.output) std::tie(column, start) = std::pair(0, start_of(++line));
-        const float* corner = start + (column * window.x.stride * window.in_channels);
-        for (int64_t tap = 0; tap < taps.size(); ++tap) table[(tap * kMaxTileRows) + r] = corner + (tap * tap_stride);
-      }
-    }
-  };
-
   void copy_line(const sn_tensor& input, int64_t line, float* to) const {
     const Window& window = this->window_;
     const int64_t channels = window.in_channels;

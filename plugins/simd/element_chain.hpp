@@ -101,10 +101,7 @@ class ElementChain {
     if (type == "min") return push({kMin, other});
     if (type == "prelu" && is_left) return push({kPrelu, other});
     if (type == "madd") return push({kMul, other}) && push({kAdd, layer.input(2)});
-    const sn_tensor& exponent = problem.tensor(other);
-    const bool is_square = type == "pow" && is_left && exponent.dtype == SN_FLOAT32 && problem.is_constant(other) &&
-                           count_of(exponent) == 1 && *static_cast<const float*>(exponent.data) == 2;
-    return is_square && push({kSquare});
+    return type == "pow" && is_left && scalar_constant(problem, other) == 2.0F && push({kSquare});
   }
 
   bool append_unary(const LayerView& layer) {

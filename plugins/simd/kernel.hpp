@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <xsimd/xsimd.hpp>
 
 #include "simd/table.hpp"
@@ -120,6 +121,12 @@ inline bool has_constant_inputs(const Problem& problem, const LayerView& layer, 
     if (layer.input(slot) >= 0 && !problem.is_constant(layer.input(slot))) return false;
   }
   return true;
+}
+
+inline std::optional<float> scalar_constant(const Problem& problem, int index) {
+  const sn_tensor& tensor = problem.tensor(index);
+  if (!problem.is_constant(index) || count_of(tensor) != 1 || tensor.dtype != SN_FLOAT32) return std::nullopt;
+  return *static_cast<const float*>(tensor.data);
 }
 
 inline int64_t product(std::span<const int64_t> sizes) {

@@ -42,7 +42,7 @@ typedef struct sn_message {
 typedef struct sn_tensor {
   sn_dtype dtype;
   int32_t rank;
-  const int64_t* dims;    /* in the graph's axis order; none is 0 */
+  const int64_t* dims;    /* in the graph's axis order; 0 only in a list that the parameters already reflect */
   const int64_t* strides; /* in elements */
   void* data;             /* on the host, the first element; on a device, what its `allocate` gave */
   size_t offset;          /* on a device, bytes from `data` to the first element */

@@ -52,7 +52,17 @@ void convert_elements(const std::byte* from, int64_t from_stride, std::byte* to,
   using Stored = std::conditional_t<std::is_same_v<From, bool>, uint8_t, From>;
   const auto* source = reinterpret_cast<const Stored*>(from);
   auto* target = reinterpret_cast<To*>(to);
-  for (int64_t i = 0; i < count; ++i) target[i * to_stride] = convert<To>(static_cast<From>(source[i * from_stride]));
+  int64_t i = 0;
+  // Adapts convert to and from float32. Whole blocks of dense rows vectorise.
+  if constexpr (!std::is_same_v<To, From> && (std::is_same_v<To, float> || std::is_same_v<From, float>)) {
+    constexpr int64_t kBlock = 16;
+    for (; from_stride == 1 && to_stride == 1 && i + kBlock <= count; i += kBlock) {
+      Stored block[kBlock];
+      std::memcpy(block, source + i, sizeof(block));
+      for (int64_t j = 0; j < kBlock; ++j) target[i + j] = convert<To>(static_cast<From>(block[j]));
+    }
+  }
+  for (; i < count; ++i) target[i * to_stride] = convert<To>(static_cast<From>(source[i * from_stride]));
 }
 
 template <class From, class... To>

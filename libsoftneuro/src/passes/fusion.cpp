@@ -39,11 +39,13 @@ class Fuser {
     if (slot == kNone || graph_.nodes[slot].outputs.size() != 1) return kNone;
     const Value& value = result(slot);
     if (value.is_output || value.readers.size() != 1) return kNone;
-    const Operation& producer = *graph_.nodes[slot].operation;
-    const Operation& reader = *graph_.nodes[value.readers[0]].operation;
-    const bool alike =
-        producer.request == reader.request && producer.is_explicit == reader.is_explicit && producer.net == reader.net;
-    return alike ? slot_of_[value.readers[0]] : kNone;
+    return are_alike(slot, value.readers[0]) ? slot_of_[value.readers[0]] : kNone;
+  }
+
+  bool are_alike(int first_node, int second_node) const {
+    const Operation& first = *graph_.nodes[first_node].operation;
+    const Operation& second = *graph_.nodes[second_node].operation;
+    return first.request == second.request && first.is_explicit == second.is_explicit && first.net == second.net;
   }
 
   /// As sole_reader, where the result is the main input of that unit's first layer.
@@ -91,19 +93,35 @@ class Fuser {
     }
   }
 
-  /// [scale q] [scale k] matmul [scale, mask] softmax matmul.
+  /// [scale q] [scale k] matmul [scale, mask] softmax [is_nan where] matmul.
   void fuse_attention(int scores) {
-    if (!is(scores, "matmul")) return;
-    const int softmax = next(scores);
-    const int mix = next(softmax);
-    if (!is(softmax, "softmax") || !is(mix, "matmul")) return;
+    const int softmax = is(scores, "matmul") ? next(scores) : kNone;
+    if (!is(softmax, "softmax")) return;
+    const std::vector<int> guard = nan_guard(softmax);
+    const int mix = next(guard.empty() ? softmax : guard.back());
+    if (!is(mix, "matmul")) return;
     std::vector<int> slots;
     for (const size_t input : {0, 1}) {
       const int scale = feeder(scores, input);
       if (scale != kNone && is_scaling(scale)) slots.push_back(scale);
     }
-    slots.insert(slots.end(), {scores, softmax, mix});
+    slots.insert(slots.end(), {scores, softmax});
+    slots.insert(slots.end(), guard.begin(), guard.end());
+    slots.push_back(mix);
     merge("attention", slots);
+  }
+
+  /// The two units of where(is_nan(x), constant, x), if they are all that reads x. PyTorch exports this for queries
+  /// that the mask hides altogether.
+  std::vector<int> nan_guard(int slot) const {
+    const Value& value = result(slot);
+    if (value.is_output || value.readers.size() != 2) return {};
+    const int test = slot_of_[value.readers[0]];
+    const int choice = slot_of_[value.readers[1]];
+    if (!is(test, "is_nan") || !is(choice, "where") || next(test) != choice || !are_alike(slot, test)) return {};
+    const bool keeps_value = head(choice).inputs[2] == graph_.nodes[slot].outputs[0];
+    return keeps_value && units_[test].nodes.size() + units_[choice].nodes.size() == 2 ? std::vector{test, choice}
+                                                                                       : std::vector<int>{};
   }
 
   bool is_scaling(int slot) const {

@@ -4,8 +4,6 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "softneuro/plugin.hpp"
-
 namespace softneuro {
 
 static_assert(static_cast<int>(DType::kBool) == SN_BOOL && kMaxRank == SN_MAX_RANK);
@@ -27,10 +25,13 @@ Problem::Problem(const ShapedGraph& graph, const Unit& unit, const StridesOf& st
   const auto is_input = [&](int value) { return value != kNone && !is_member(graph.values[value].producer); };
 
   for (const int node : unit.nodes) {
-    for (const int value : graph.nodes[node].inputs) {
+    const Node& layer = graph.nodes[node];
+    for (const int& value : layer.inputs) {
       if (!is_input(value)) continue;
       const Value& input = graph.values[value];
       add_tensor(graph, value, input.constant.defined() ? row_major_strides(input.shape) : strides_of(value));
+      has_empty_tensor_ |= element_count(input.shape) == 0 &&
+                           (layer.type().input_flags(&value - layer.inputs.data()) & kReadWhilePlanning) == 0;
     }
   }
   const auto input_count = static_cast<int32_t>(tensors_.size());
@@ -44,6 +45,7 @@ Problem::Problem(const ShapedGraph& graph, const Unit& unit, const StridesOf& st
           continue;
         index_of[value] = static_cast<int32_t>(tensors_.size());
         add_tensor(graph, value, row_major_strides(result.shape));
+        has_empty_tensor_ |= element_count(result.shape) == 0;
       }
     }
     return static_cast<int32_t>(tensors_.size());
@@ -78,15 +80,12 @@ Problem::Problem(const ShapedGraph& graph, const Unit& unit, const StridesOf& st
 
 Problem::Problem(const TensorView& from, const TensorView& to, int threads)
     : kind_("adapt"), values_{kNone, kNone}, tensors_{to_abi(from), to_abi(to)} {
+  has_empty_tensor_ = to.count() == 0;
   abi_ = {sizeof(sn_problem), 0, nullptr, tensors_.data(), 1, 1, 2, threads, nullptr};
 }
 
 bool Problem::has_floats() const {
   return std::ranges::any_of(tensors_, [](const sn_tensor& tensor) { return is_floating(from_abi(tensor.dtype)); });
-}
-
-bool Problem::has_empty_tensor() const {
-  return std::ranges::any_of(tensors_, [](const sn_tensor& tensor) { return plugin::count_of(tensor) == 0; });
 }
 
 void Problem::add_tensor(const ShapedGraph& graph, int value, Strides strides) {

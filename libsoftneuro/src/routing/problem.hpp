@@ -35,7 +35,8 @@ class Problem {
 
   bool has_epilogue() const { return abi_.layer_count > 1 && kind_ == abi_.layers[0].type; }
   bool has_floats() const;
-  bool has_empty_tensor() const;
+  /// Lists that only the shape rule reads don't count.
+  bool has_empty_tensor() const { return has_empty_tensor_; }
 
  private:
   void add_tensor(const ShapedGraph& graph, int value, Strides strides);
@@ -45,6 +46,7 @@ class Problem {
   const Node* first_node_ = nullptr;
   std::vector<int> values_;
   sn_problem abi_{};
+  bool has_empty_tensor_ = false;
 
   // What abi_ points into.
   std::vector<sn_tensor> tensors_;

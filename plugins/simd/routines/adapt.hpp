@@ -11,26 +11,31 @@ class Adapt {
  public:
   static Refusal refusal(const Problem& problem) {
     const sn_dtype dtype = problem.tensor(0).dtype;
-    if (dtype != problem.tensor(1).dtype || (dtype != SN_FLOAT32 && dtype != SN_INT32))
-      return "it only moves float32 and int32";
-    const RowWalk<2> walk = walk_of(problem);
-    if (walk.row_strides()[0] != 1) return "the target has no dense axis";
-    return walk.row_strides()[1] == 1 || dense_source_axis(walk) > 0 ? nullptr : "the source has no dense axis";
+    const bool moves_words = dtype == problem.tensor(1).dtype && (dtype == SN_FLOAT32 || dtype == SN_INT32);
+    return moves_words ? nullptr : "it only moves float32 and int32";
   }
 
   Adapt(const Problem& problem, const Needs& /*needs*/)
-      : walk_(walk_of(problem)), transposes_(walk_.row_strides()[1] != 1) {
-    if (transposes_) across_ = walk_.extract(dense_source_axis(walk_));
+      : walk_(dims_of(problem.tensor(1)), {problem.tensor(1).strides, problem.tensor(0).strides}) {
+    const auto axes = walk_.axes();
+    const size_t source_axis = dense_source_axis(walk_);
+    const auto lanes_used = [](const Axis& axis) { return std::min(axis.size, kLanes); };
+    if (axes[0].strides[0] == 1 && axes[0].strides[1] == 1) {
+      method_ = &Adapt::copy_rows;
+    } else if (axes[0].strides[0] == 1 && source_axis > 0 &&
+               lanes_used(axes[0]) * lanes_used(axes[source_axis]) > 2 * kLanes) {
+      method_ = &Adapt::transpose;
+      across_ = walk_.extract(source_axis);
+    } else if (axes.size() > 1) {
+      across_ = walk_.extract(1);
+    }
   }
 
-  void run(const Run& run) const { transposes_ ? transpose(run) : copy_rows(run); }
+  void run(const Run& run) const { (this->*method_)(run); }
 
  private:
+  using Axis = RowWalk<2>::Axis;
   static constexpr int64_t kLanes = Isa::kLanes;
-
-  static RowWalk<2> walk_of(const Problem& problem) {
-    return {dims_of(problem.tensor(1)), {problem.tensor(1).strides, problem.tensor(0).strides}};
-  }
 
   /// 0 if there is none outside the row.
   static size_t dense_source_axis(const RowWalk<2>& walk) {
@@ -65,6 +70,20 @@ class Adapt {
               });
   }
 
+  /// For strides that leave vectors nothing to gain. The longer of the two innermost axes is the inner loop.
+  void copy_elements(const Run& run) const {
+    constexpr int64_t kPart = 512;
+    const auto [outer, inner] =
+        std::minmax({walk_.axes()[0], across_}, [](const Axis& a, const Axis& b) { return a.size < b.size; });
+    for_parts(run, divide_up(inner.size, kPart), std::min(inner.size, kPart) * outer.size * 2,
+              [outer, inner](float* to, const float* from, int64_t part) {
+                const int64_t end = std::min((part + 1) * kPart, inner.size);
+                for (int64_t j = 0; j < outer.size; ++j, to += outer.strides[0], from += outer.strides[1]) {
+                  for (int64_t i = part * kPart; i < end; ++i) to[i * inner.strides[0]] = from[i * inner.strides[1]];
+                }
+              });
+  }
+
   /// In squares of a few cache lines a side.
   void transpose(const Run& run) const {
     constexpr int64_t kSide = 64;
@@ -91,8 +110,8 @@ class Adapt {
   }
 
   RowWalk<2> walk_;  ///< target, source
-  bool transposes_;
-  RowWalk<2>::Axis across_;  ///< where the source is dense
+  void (Adapt::*method_)(const Run&) const = &Adapt::copy_elements;
+  Axis across_;  ///< a second axis that the method loops over itself; to transpose, the source's dense one
 };
 
 template <class Isa>

@@ -2,6 +2,7 @@
 // are read through their strides, so the permutes around attention cost nothing.
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <vector>
 
@@ -11,7 +12,7 @@
 
 namespace softneuro::simd {
 
-/// The tensors of the composite: [scale q] [scale k] matmul [scale] [add mask] softmax matmul.
+/// The tensors of the composite: [scale q] [scale k] matmul [scale] [add mask] softmax [is_nan where] matmul.
 struct AttentionForm {
   int queries = -1;
   int keys = -1;  ///< [..., depth, keys]
@@ -19,6 +20,7 @@ struct AttentionForm {
   int mask = -1;
   int scores = -1;
   float scale = 1;
+  bool zeroes_nan = false;  ///< among the probabilities
 
   static std::optional<AttentionForm> parse(const Problem& problem) {
     AttentionForm form;
@@ -46,6 +48,12 @@ struct AttentionForm {
       }
     }
     const bool is_last_axis = problem.layer(index).integer("axis") == problem.tensor(form.scores).rank - 1;
+    if (problem.layer(index + 1).type() == "is_nan") {
+      index += 2;
+      form.zeroes_nan = scalar_constant(problem, problem.layer(index).input(1)) == 0.0F;
+      if (!form.zeroes_nan || problem.tensor(problem.layer(index).output()).rank != problem.tensor(form.scores).rank)
+        return std::nullopt;
+    }
     if (!is_last_axis || index + 2 != problem.layer_count()) return std::nullopt;
     form.values = problem.layer(index + 1).input(1);
     return form;
@@ -55,11 +63,9 @@ struct AttentionForm {
   bool absorb_scale(const Problem& problem, const LayerView& layer, int running) {
     const bool divides = layer.type() == "div" && layer.input(0) == running;
     if (layer.type() != "mul" && !divides) return false;
-    const int index = layer.input(layer.input(0) == running ? 1 : 0);
-    const sn_tensor& factor = problem.tensor(index);
-    if (!problem.is_constant(index) || count_of(factor) != 1 || factor.dtype != SN_FLOAT32) return false;
-    scale = divides ? scale / *static_cast<const float*>(factor.data) : scale * *static_cast<const float*>(factor.data);
-    return true;
+    const std::optional<float> factor = scalar_constant(problem, layer.input(layer.input(0) == running ? 1 : 0));
+    if (factor) scale = divides ? scale / *factor : scale * *factor;
+    return factor.has_value();
   }
 };
 
@@ -67,7 +73,9 @@ template <class Isa>
 class Attention {
  public:
   static Refusal refusal(const Problem& problem) {
-    if (!all_float(problem)) return kNotFloat;
+    for (int index = 0; index <= problem.output(); ++index) {
+      if (!is_float(problem.tensor(index))) return kNotFloat;
+    }
     const std::optional<AttentionForm> form = AttentionForm::parse(problem);
     if (!form) return "the scores take one scale, then one mask, then a softmax over the keys";
     for (const int tensor : {form->queries, form->keys, form->values}) {
@@ -141,6 +149,12 @@ class Attention {
       for (int64_t row = 0; row < rows; ++row)
         sums[row] = RowMath<Isa>::exponentiate(scores.row(row), scores.row(row), key_panels_.columns(), peaks[row],
                                                scales_late ? form_.scale : 1);
+      for (int64_t row = 0; row < rows && form_.zeroes_nan; ++row) {
+        // One NaN score makes every probability of its row NaN.
+        if (!std::isnan(sums[row])) continue;
+        std::fill_n(scores.row(row), key_panels_.columns(), 0.0F);
+        sums[row] = 1;
+      }
       multiply(scores, rows, value_panels_, values, out.at(first));
       for (int64_t row = 0; row < rows; ++row)
         RowMath<Isa>::scale(out.row(first + row), out.row(first + row), value_panels_.columns(), 1 / sums[row]);

@@ -27,6 +27,7 @@ class Elementwise {
       chain_.prepend({ElementOp::kTake, std::exchange(source_, output_)});
       plugin::memory_order(dims_of(output), output.strides, needs[output_].order);
     }
+    lengthen_rows(problem, std::span(needs[output_].order, output.rank));
     for (int input = 0; input < output_; ++input) {
       const int missing_axes = output.rank - problem.tensor(input).rank;
       uint8_t* order = needs[input].order;
@@ -38,7 +39,7 @@ class Elementwise {
   }
 
   void run(const Run& run) const {
-    Walk walk = make_walk(run);
+    Walk walk = make_walk([&](int index) { return run.tensor(index); });
     const int64_t columns = walk.row_length();
     // A block is some of the rows along the next axis, or a piece of one long row.
     const Axis down = walk.axes().size() > 1 ? walk.extract(1) : Axis{};
@@ -91,13 +92,26 @@ class Elementwise {
   /// The walk follows its first tensor's memory, so that is the output.
   int slot_of(int tensor) const { return tensor == output_ ? 0 : tensor + 1; }
 
-  Walk make_walk(const Run& run) const {
-    const sn_tensor& output = run.tensor(output_);
+  /// Rows of two or three elements, as of a list of boxes, would leave most lanes idle. Transposing costs less.
+  void lengthen_rows(const Problem& problem, std::span<uint8_t> order) const {
+    constexpr int64_t kShort = 4;
+    const auto dims = dims_of(problem.tensor(output_));
+    if (order.empty() || dims[order.back()] > kShort) return;
+    const auto longest = std::ranges::max_element(dims) - dims.begin();
+    // The output's strides are still open, so the source stands in for it.
+    const Walk walk = make_walk([&](int index) { return problem.tensor(index == output_ ? source_ : index); });
+    if (walk.row_length() > kShort || dims[longest] < 8 * Isa::kLanes) return;
+    std::ranges::stable_partition(order, [&](int axis) { return axis != longest; });
+  }
+
+  template <class TensorOf>
+  Walk make_walk(TensorOf tensor_of) const {
+    const sn_tensor output = tensor_of(output_);
     int64_t strides[kMaxTensors][SN_MAX_RANK] = {};
     std::array<const int64_t*, kMaxTensors> all_strides;
     for (int slot = 0; slot < kMaxTensors; ++slot) all_strides[slot] = strides[slot];
     for (int index = 0; index <= output_; ++index) {
-      const sn_tensor& tensor = run.tensor(index);
+      const sn_tensor tensor = tensor_of(index);
       for (int axis = 0; axis < tensor.rank; ++axis) {
         if (tensor.dims[axis] > 1) strides[slot_of(index)][output.rank - tensor.rank + axis] = tensor.strides[axis];
       }

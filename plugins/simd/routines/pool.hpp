@@ -10,12 +10,17 @@ template <class Isa, bool kIsMax>
 class Pool {
  public:
   static Refusal refusal(const Problem& problem) {
-    return problem.output_count() > 1 ? "it gives no indices" : Window::refusal(problem);
+    if (problem.output_count() > 1) return "it gives no indices";
+    const Refusal refusal = Window::refusal(problem);
+    // float32 holds 8-bit integers exactly.
+    const bool has_bytes = problem.tensor(0).dtype == SN_INT8 || problem.tensor(0).dtype == SN_UINT8;
+    return kIsMax && has_bytes && refusal == kNotFloat ? nullptr : refusal;
   }
 
   Pool(const Problem& problem, const Needs& needs)
       : window_(problem), counts_padding_(problem.layer().integer("count_include_pad") != 0) {
-    use_float32(problem, needs);
+    needs[0].dtype = needs[1].dtype = SN_FLOAT32;
+    if (!is_float(problem.tensor(0))) lowest_ = problem.tensor(0).dtype == SN_INT8 ? INT8_MIN : 0;
     needs.channels_last(0, SN_PITCHED);
     needs.channels_last(1, SN_PITCHED);
   }
@@ -53,7 +58,7 @@ class Pool {
       const float scale =
           kIsMax ? 1 : 1 / static_cast<float>(std::max<int64_t>(divisor(y, line) * divisor(x, column), 1));
       for_vectors<Isa>(window_.in_channels, [&](int64_t channel, auto lanes) {
-        Vec result(kIsMax ? -kInfinity : 0.0F);
+        Vec result(kIsMax ? lowest_ : 0.0F);
         for (int64_t row = 0; row < rows.size(); ++row) {
           const float* pixel = picture.data + corner + (row * down) + channel;
           for (int64_t tap = 0; tap < columns.size(); ++tap, pixel += across) {
@@ -67,6 +72,7 @@ class Pool {
 
   Window window_;
   bool counts_padding_;
+  float lowest_ = -kInfinity;
 };
 
 template <class Isa>

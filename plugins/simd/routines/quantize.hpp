@@ -13,9 +13,10 @@ class Quantization {
   static Refusal refusal(const Problem& problem) {
     const sn_dtype real = problem.tensor(kQuantizes ? 0 : problem.output()).dtype;
     const sn_dtype stored = problem.tensor(kQuantizes ? problem.output() : 0).dtype;
+    const std::string_view precision = problem.layer().text("precision");
     const int scale = problem.layer().input(1);
     if (real != SN_FLOAT32 || scale < 0 || problem.tensor(scale).dtype != SN_FLOAT32 ||
-        !problem.layer().text("precision").empty() || (stored != SN_INT8 && stored != SN_UINT8)) {
+        (!precision.empty() && precision != "float32") || (stored != SN_INT8 && stored != SN_UINT8)) {
       return "it converts between float32 and 8 bits";
     }
     for (int input = 1; input < problem.input_count(); ++input) {

@@ -68,11 +68,14 @@ Tensor guarded_copy(const Tensor& tensor, bool at_end) {
   return {tensor.dtype(), tensor.shape(), data, owner};
 }
 
-Case::Case(uint32_t seed) : Sketch(seed), is_large(seed % 5 == 0) {
+Case::Case(uint32_t seed) : Sketch(seed), is_large(seed % 5 == 0), is_huge(seed % 25 == 0) {
   if (seed % 8 == 3) real_type = DType::kFloat16;
 }
 
-int64_t Case::width() { return one_in(2) ? pick<int64_t>({1, 3, 4, 8, 15, 16, 17, 32, 33, 48, 65}) : between(1, 70); }
+int64_t Case::width() {
+  if (is_huge) return between(1, 20);
+  return one_in(2) ? pick<int64_t>({1, 3, 4, 8, 15, 16, 17, 32, 33, 48, 65}) : between(1, 70);
+}
 
 Shape Case::any_shape(int64_t least_rank) {
   Shape shape(between(least_rank, 4));
@@ -84,11 +87,19 @@ Shape Case::any_shape(int64_t least_rank) {
 
 Shape Case::picture_shape(int64_t channels, int64_t spatial_rank) {
   Shape shape{pick<int64_t>({1, 1, 2, 3}), channels};
-  for (int64_t axis = 0; axis < spatial_rank; ++axis) shape.push_back(is_large ? between(12, 23) : between(1, 9));
+  for (int64_t axis = 0; axis < spatial_rank; ++axis) {
+    const int64_t side = is_large ? between(12, 23) : between(1, 9);
+    shape.push_back(is_huge ? side + 45 : side);
+  }
   return shape;
 }
 
 Name Case::operand(const Shape& shape, double low, double high) {
+  if (!shape.empty() && one_in(16)) {
+    Shape flat = shape;
+    flat[between(0, std::ssize(shape) - 1)] = 1;
+    return add("expand", {operand(flat, low, high), ints(shape)});
+  }
   Ints order = one_in(2) ? channels_last(shape.size()) : identity_order(shape.size());
   Shape stored = shape;
   int64_t axis = 0;
@@ -162,16 +173,19 @@ Name Case::epilogue_layer(const Name& running, const Shape& shape, int64_t chann
   }
 }
 
+/// Computed, so that a result may take its place, unless it is an output too. A NaN must survive any clamp after it.
+Name Case::residual(const Shape& shape) {
+  const Name tensor = add("neg", {operand(shape)});
+  if (one_in(6) && real_type == DType::kFloat32) inputs.back().values<float>()[inputs.back().count() / 2] = NAN;
+  if (one_in(4)) output(tensor);
+  return tensor;
+}
+
 Name Case::epilogue(Name result, int64_t channel_axis) {
   const Shape shape = shape_of(result);
   if (shape.empty()) return result;
   if (channel_axis < 0) channel_axis += std::ssize(shape);
-  if (one_in(3)) {
-    // Nothing else reads a computed residual, so the result may take its place. It may have a second reader, though.
-    const Name residual = add("neg", {operand(shape)});
-    if (one_in(4)) output(residual);
-    result = add("add", {result, residual});
-  }
+  if (one_in(3)) result = add("add", {result, residual(shape)});
   for (auto left = pick({0, 0, 1, 1, 2, 4}); left > 0; --left) result = epilogue_layer(result, shape, channel_axis);
   return result;
 }

@@ -20,7 +20,7 @@ class Case : public Sketch {
   /// [N, channels, spatial...].
   Shape picture_shape(int64_t channels, int64_t spatial_rank = 2);
 
-  /// A computed tensor. It is an input, or a view of one: permuted, a slice, or strided.
+  /// A computed tensor. It is an input, or a view of one: permuted, a slice, strided or repeated.
   Name operand(const Shape& shape, double low = -1, double high = 1);
   /// Scaled so that a sum of `depth` products stays near 1.
   Name filter(const Shape& shape, int64_t depth);
@@ -38,12 +38,14 @@ class Case : public Sketch {
   std::string describe() const;
 
   const bool is_large;              ///< enough work to be shared among threads
+  const bool is_huge;               ///< as well as large: pictures that take many blocks and bands
   bool has_special_values = false;  ///< operands get NaN, infinities, zeros and huge values
   float lowest_special_value = -INFINITY;
   double rounding_step = 0;  ///< of a result that is rounded, where a tie may go either way
   double floor = 1;          ///< see is_close
 
  private:
+  Name residual(const Shape& shape);
   Name epilogue_layer(const Name& running, const Shape& shape, int64_t channel_axis);
   Name second_operand(const Shape& shape, int64_t channel_axis, double low);
   Name between_neighbours(const Name& result, const Shape& shape);

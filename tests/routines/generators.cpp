@@ -64,7 +64,7 @@ Name convolution(Case& drawn, Kind type) {
           ? kDepthwise
           : drawn.pick({kDepthwise, kDepthwise, kThreeByThree, kThreeByThree, kFewChannels, kGrouped, kDeep, kAny});
   int64_t channels = style == kFewChannels ? drawn.pick({1, 2, 3, 3, 4, 15}) : drawn.width();
-  int64_t filters = drawn.width();
+  int64_t filters = drawn.one_in(4) ? channels : drawn.width();
   int64_t groups = 1;
   if (style == kDepthwise) groups = filters = channels;
   if (style == kGrouped) {
@@ -80,7 +80,9 @@ Name convolution(Case& drawn, Kind type) {
   }
   const int64_t side = style == kDeep ? drawn.pick({1, 3}) : (style == kThreeByThree ? 3 : 0);
   const Geometry window = draw_geometry(drawn, shape, side);
-  return drawn.epilogue(convolve(drawn, type, drawn.operand(shape), shape, window, filters, groups), 1);
+  const Name x = drawn.one_in(2) ? drawn.operand(shape) : drawn.add("neg", {drawn.operand(shape)});
+  const Name y = convolve(drawn, type, x, shape, window, filters, groups);
+  return drawn.epilogue(drawn.shape_of(y) == shape && drawn.one_in(2) ? drawn.add("add", {y, x}) : y, 1);
 }
 
 Name conv_transpose(Case& drawn, Kind type) {
@@ -102,6 +104,11 @@ Name conv_transpose(Case& drawn, Kind type) {
   Params params = window.params();
   params.set("group", groups);
   params.set("output_padding", output_padding);
+  if (drawn.one_in(6)) {  // which may make the padding negative
+    Ints sizes(rank);
+    for (size_t axis = 0; axis < rank; ++axis) sizes[axis] = shape[2 + axis] * window.strides[axis];
+    params.set("output_shape", sizes);
+  }
   const Name weight = drawn.filter(window.filter_shape(shape[1], filters), channels * element_count(window.kernel));
   return drawn.epilogue(drawn.add(type, {drawn.operand(shape), weight, drawn.bias(groups * filters)}, params), 1);
 }
@@ -112,6 +119,7 @@ Name pool(Case& drawn, Kind type) {
   Params params = window.params();
   params.set("kernel", window.kernel);
   params.set("ceil_mode", drawn.between(0, 1));
+  drawn.has_special_values = type == "max_pool" && drawn.one_in(4);
   if (type == "average_pool") params.set("count_include_pad", drawn.between(0, 1));
   return drawn.add(type, {drawn.operand(shape)}, params);
 }
@@ -138,12 +146,12 @@ Name squeeze_excite(Case& drawn, Kind /*kind*/) {
   Name x = drawn.operand(drawn.picture_shape(channels));
   if (drawn.one_in(2)) x = drawn.add("neg", {x});
   const Ints axes = drawn.one_in(5) ? Ints{drawn.between(2, 3)} : Ints{2, 3};
-  Name gate = drawn.one_in(2) ? drawn.add("global_average_pool", {x}) : drawn.add("reduce_mean", {x}, {{"axes", axes}});
+  Name gate = drawn.one_in(2) ? drawn.add("global_average_pool", {x}) : drawn.add("reduce_mean", {x, drawn.ints(axes)});
   if (drawn.one_in(8)) gate = drawn.epilogue(gate, 1);
   gate = pointwise(drawn, gate, channels, squeezed);
   gate = drawn.one_in(4) ? drawn.epilogue(gate, 1) : drawn.add(drawn.pick({"relu", "silu"}), {gate});
   gate = pointwise(drawn, gate, squeezed, drawn.one_in(10) ? 1 : channels);
-  gate = drawn.add(drawn.pick({"sigmoid", "hard_sigmoid"}), {gate});
+  gate = drawn.one_in(4) ? drawn.epilogue(gate, 1) : drawn.add(drawn.pick({"sigmoid", "hard_sigmoid"}), {gate});
   Name y = drawn.add("mul", drawn.one_in(2) ? Texts{x, gate} : Texts{gate, x});
   if (drawn.one_in(4)) y = drawn.epilogue(y, 1);
   return drawn.one_in(2) ? y : drawn.epilogue(pointwise(drawn, y, channels, drawn.width()), 1);
@@ -173,7 +181,7 @@ Shape draw_batch(Case& drawn) {
 Name product(Case& drawn, Kind type) {
   const int64_t rows = drawn.is_large ? drawn.between(30, 110) : drawn.pick<int64_t>({1, 2, drawn.between(1, 30)});
   const int64_t depth = !drawn.is_large && drawn.one_in(4) ? drawn.pick({769, 1000, 1601}) : drawn.width();
-  const int64_t columns = drawn.width() * drawn.pick({1, 1, 3});
+  const int64_t columns = drawn.width() * (drawn.is_huge ? 70 : drawn.pick({1, 1, 3}));
   const Shape batch = drawn.one_in(3) ? Shape{} : draw_batch(drawn);
   const Name x = drawn.operand(drawn.one_in(12) ? Shape{depth} : joined(narrowed(drawn, batch), {rows, depth}));
   const double bound = 2 / std::sqrt(static_cast<double>(depth));
@@ -323,6 +331,7 @@ Name reduction(Case& drawn, Kind type) {
   for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
     if (drawn.one_in(2)) axes.push_back(axis);
   }
+  if (drawn.one_in(2)) return drawn.add(type, {drawn.operand(shape, low, high), drawn.ints(axes)}, params);
   params.set("axes", axes);
   return drawn.add(type, {drawn.operand(shape, low, high)}, params);
 }

@@ -17,9 +17,9 @@ constexpr int kMoreThreads[] = {2, 3, 5};
 /// The kinds that several routines share out among them get more.
 uint32_t case_count(std::string_view kind) {
   if (const char* count = std::getenv("SOFTNEURO_TEST_CASES")) return std::stoi(count);
-  if (kind.starts_with("conv") || kind == "dense" || kind == "matmul") return 80;
+  if (kind.starts_with("conv") || kind == "dense" || kind == "matmul") return 100;
   const LayerType* type = find_layer_type(kind);
-  return type != nullptr && type->layout == NaiveLayout::kElementwise ? 20 : 40;
+  return type != nullptr && type->layout == NaiveLayout::kElementwise ? 25 : 60;
 }
 
 struct Solved {

@@ -159,6 +159,13 @@ TEST_F(Planning, RandomWebsOfViewsAndConcatsAreRight) {
   }
 }
 
+TEST_F(Planning, OneElementMayBeRepeatedAlongAnyAxis) {
+  const Name x = input({1, 1});
+  for (const Ints& shape : {Ints{40, 1}, Ints{1, 40}, Ints{5, 8}})
+    output(add("neg", {add("expand", {x, ints(shape)})}));
+  step_types();
+}
+
 TEST_F(Planning, OutputsShareMemoryWithNothing) {
   const Name x = input({2, 2});
   const Name y = add("neg", {x});

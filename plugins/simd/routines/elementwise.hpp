@@ -21,6 +21,9 @@ class Elementwise {
     const sn_tensor& output = problem.tensor(output_);
     if (is_whole(problem, source_)) {
       needs.order_like(output_, source_, SN_ROWS);
+      // SN_ROWS says nothing of an innermost axis of size 1, which could hide a source that only repeats one element.
+      std::ranges::stable_partition(std::span(needs[output_].order, output.rank),
+                                    [&](int axis) { return output.dims[axis] == 1; });
       needs[output_].overwrites = source_;
     } else {
       // No input has the result's shape, so the result starts as a copy of one.

@@ -9,6 +9,7 @@ Command import_onnx_command();
 Command run_command();
 Command profile_command();
 Command routines_command();
+Command tune_command();
 Command compare_command();
 Command info_command();
 Command plugins_command();

@@ -100,6 +100,7 @@ List describe_tunings(const std::vector<Tuning>& tunings) {
                              {"plugins", tuning.plugins},
                              {"threads", tuning.threads},
                              {"input_shapes", shapes},
+                             {"choice_count", uint64_t{choices.size()}},
                              {"choices", choices}});
   }
   return rows;
@@ -143,9 +144,12 @@ void info(const Options& options) {
   if (options.json) return print_json(describe_dnn(dnn));
   for (const Net& net : dnn.nets) print_net(net);
   print_line(format_text("{}, {}", counted(dnn.labels.size(), "label"), counted(dnn.tunings.size(), "saved tuning")));
-  print_table(
-      {{"machine", "machine"}, {"plugins", "plugins"}, {"threads", "threads"}, {"input_shapes", "input shapes"}},
-      describe_tunings(dnn.tunings));
+  print_table({{"machine", "machine"},
+               {"plugins", "plugins"},
+               {"threads", "threads"},
+               {"input_shapes", "input shapes"},
+               {"choice_count", "choices"}},
+              describe_tunings(dnn.tunings));
 }
 
 }  // namespace

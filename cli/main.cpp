@@ -9,8 +9,8 @@ int main(int argc, char** argv) {
   using namespace softneuro::cli;
   std::signal(SIGXFSZ, SIG_IGN);  // a file size limit is then an ordinary write error
   try {
-    dispatch({import_onnx_command(), run_command(), profile_command(), routines_command(), compare_command(),
-              info_command(), plugins_command()},
+    dispatch({import_onnx_command(), run_command(), profile_command(), routines_command(), tune_command(),
+              compare_command(), info_command(), plugins_command()},
              argc, argv);
     flush_results();
     return 0;

@@ -23,18 +23,26 @@ bool parse_sizes(std::string_view text, Shape& shape) {
 
 }  // namespace
 
-void ModelOptions::declare_after_model(Arguments& arguments) {
+void ModelOptions::declare_files(Arguments& arguments) {
   arguments.rest("FILE", files,
                  "Inputs in order, or as NAME=FILE: .npy or ONNX .pb tensors, or JPEG or PNG pictures.\n"
                  "With none, the input is seeded random data");
-  arguments.option("--routine", "D", session.routines,
-                   "A descriptor, DEVICE[:DTYPE][:CH][/LEVEL][/AUX][@INDICES], such as cpu/faster or\n"
-                   "cpu:chf/naive@2..23. Where several name a layer, the last wins");
-  arguments.flag("--strict", session.strict, "Fail if a layer would fall back to another data type or device");
+}
+
+void ModelOptions::declare_run(Arguments& arguments) {
   arguments.count("--threads", session.threads, "By default, as many as the process may use");
   arguments.option("--net", "NAME", session.net, "Run this Net alone: main leaves out pre- and postprocessing");
   arguments.option("--shape", "NAME=1x128", shapes, "The shape of an input with dynamic axes, when no file gives it");
   arguments.flag("--json", json, kJsonHelp);
+}
+
+void ModelOptions::declare_after_model(Arguments& arguments) {
+  declare_files(arguments);
+  arguments.option("--routine", "D", session.routines,
+                   "A descriptor, DEVICE[:DTYPE][:CH][/LEVEL][/AUX][@INDICES], such as cpu/faster or\n"
+                   "cpu:chf/naive@2..23. Where several name a layer, the last wins");
+  arguments.flag("--strict", session.strict, "Fail if a layer would fall back to another data type or device");
+  declare_run(arguments);
 }
 
 void ModelOptions::declare(Arguments& arguments) {

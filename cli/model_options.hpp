@@ -25,6 +25,9 @@ struct ModelOptions {
   /// Declares all but the model, which comes first and so is declared by the command.
   void declare_after_model(Arguments& arguments);
   void declare(Arguments& arguments);
+  /// The two parts of it that don't choose routines.
+  void declare_files(Arguments& arguments);
+  void declare_run(Arguments& arguments);
 
   Dnn load() const;
 };

@@ -58,6 +58,31 @@ const Routine* find_routine(std::string_view kind, const TunedChoice& choice) {
   return nullptr;
 }
 
+bool takes_tuning(const Node& node) { return node.operation->net == kMainNet && !node.operation->is_explicit; }
+
+std::vector<int32_t> layers_of(const ShapedGraph& graph, const Unit& unit) {
+  std::vector<int32_t> layers(unit.nodes.size());
+  std::ranges::transform(unit.nodes, layers.begin(), [&](int node) { return graph.nodes[node].operation->index; });
+  return layers;
+}
+
+std::unique_ptr<Problem> rough_problem(const ShapedGraph& graph, const Unit& unit, int threads) {
+  return std::make_unique<Problem>(
+      graph, unit, [&](int value) { return row_major_strides(graph.values[value].shape); }, threads);
+}
+
+std::optional<Window> find_window(const ShapedGraph& graph, const Node& node, const Strides& source, size_t index) {
+  std::vector<TensorView> inputs(node.inputs.size());
+  std::vector<Strides> strides(inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (node.inputs[i] == kNone) continue;
+    const Value& value = graph.values[node.inputs[i]];
+    strides[i] = i == 0 ? source : row_major_strides(value.shape);
+    inputs[i] = {value.dtype, value.shape, strides[i], value.constant.data(), true};
+  }
+  return node.type().view({node.params, inputs, node.outputs.size()}, index, graph.values[node.outputs[index]].shape);
+}
+
 Router::Router(const ShapedGraph& graph, const Tuning* tuning, int threads)
     : graph_(graph), threads_(threads), tuned_(graph.nodes.size()) {
   if (tuning == nullptr) return;
@@ -66,42 +91,40 @@ Router::Router(const ShapedGraph& graph, const Tuning* tuning, int threads)
     for (const int layer : choice.layers) by_layer[layer] = &choice;
   }
   for (size_t node = 0; node < tuned_.size(); ++node) {
-    const Operation& operation = *graph.nodes[node].operation;
-    if (operation.net == kMainNet && !operation.is_explicit) tuned_[node] = by_layer[operation.index];
+    if (takes_tuning(graph.nodes[node])) tuned_[node] = by_layer[graph.nodes[node].operation->index];
   }
 }
-
-const TunedChoice* Router::tuned_choice(int node) const { return tuned_[node]; }
 
 Descriptor Router::request_of(int node) const {
   const TunedChoice* choice = tuned_[node];
   return choice == nullptr ? graph_.nodes[node].operation->request : parse_selection(choice->descriptor).descriptor;
 }
 
-std::unique_ptr<Problem> Router::rough_problem(const Unit& unit) const {
-  return std::make_unique<Problem>(
-      graph_, unit, [&](int value) { return row_major_strides(graph_.values[value].shape); }, threads_);
-}
-
 bool Router::subgraph_accepts(int node) const {
   const Descriptor request = request_of(node);
   if (request.device == kHostDevice) return false;
   const auto accepts = [&](std::string_view kind, Dropped dropped) {
-    return best_route(*rough_problem({kind, {node}}), request, dropped).has_value();
+    return best_route(*rough_problem(graph_, {kind, {node}}, threads_), request, dropped).has_value();
   };
   // The data type is given up before the device, but not where the layer's own routine keeps it.
   return accepts(kSubgraphKind, Dropped::kChannels) ||
          (accepts(kSubgraphKind, Dropped::kDType) && !accepts(graph_.nodes[node].type().name, Dropped::kChannels));
 }
 
+size_t Router::subgraph_share(const Unit& unit) const {
+  if (!has_tuned_node(unit)) return std::ranges::count_if(unit.nodes, [&](int node) { return subgraph_accepts(node); });
+  const TunedChoice* choice = choice_for(unit);
+  return choice != nullptr && find_routine(unit.kind, *choice) == nullptr ? unit.nodes.size() : 0;
+}
+
 std::vector<Unit> Router::gather_subgraphs(std::vector<Unit> units) const {
   if (Registry::instance().routines_for(kSubgraphKind).empty()) return units;
   std::vector<Unit> gathered;
   const auto gather = [&](const auto& self, Unit unit) -> void {
-    const auto accepted = std::ranges::count_if(unit.nodes, [&](int node) { return subgraph_accepts(node); });
+    const size_t accepted = subgraph_share(unit);
     if (accepted == 0) {
       gathered.push_back(std::move(unit));
-    } else if (std::cmp_less(accepted, unit.nodes.size())) {
+    } else if (accepted < unit.nodes.size()) {
       for (Unit& part : unit.parts) self(self, std::move(part));
     } else {
       const bool continues = !gathered.empty() && gathered.back().kind == kSubgraphKind &&
@@ -117,24 +140,28 @@ std::vector<Unit> Router::gather_subgraphs(std::vector<Unit> units) const {
 
 bool Router::any_part_runs(const Unit& unit, const Descriptor& request, Dropped dropped) const {
   return std::ranges::any_of(unit.parts, [&](const Unit& part) {
-    return best_route(*rough_problem(part), request, dropped) || any_part_runs(part, request, dropped);
+    return best_route(*rough_problem(graph_, part, threads_), request, dropped) ||
+           any_part_runs(part, request, dropped);
   });
 }
 
-bool Router::is_chosen(const Unit& unit, const TunedChoice& choice) const {
-  return std::ranges::equal(unit.nodes, choice.layers, {},
-                            [&](int node) { return graph_.nodes[node].operation->index; });
+const TunedChoice* Router::choice_for(const Unit& unit) const {
+  const TunedChoice* choice = tuned_[unit.nodes[0]];
+  const bool fits = choice != nullptr && (unit.kind == kSubgraphKind || choice->layers == layers_of(graph_, unit));
+  return fits ? choice : nullptr;
+}
+
+bool Router::has_tuned_node(const Unit& unit) const {
+  return std::ranges::any_of(unit.nodes, [&](int node) { return tuned_[node] != nullptr; });
 }
 
 std::optional<Route> Router::route(const Unit& unit, const Problem& problem) const {
-  if (const TunedChoice* choice = tuned_[unit.nodes[0]]; choice != nullptr && is_chosen(unit, *choice)) {
+  if (const TunedChoice* choice = choice_for(unit)) {
     if (const Routine* routine = find_routine(unit.kind, *choice)) {
-      if (routine->device != nullptr) routine->device->open();
       std::unique_ptr<Kernel> kernel = routine->prepare(problem, choice->settings).kernel;
       if (kernel != nullptr) return Route{routine, std::move(kernel)};
     }
-  } else if (!unit.parts.empty() &&
-             std::ranges::any_of(unit.nodes, [&](int node) { return tuned_[node] != nullptr; })) {
+  } else if (!unit.parts.empty() && has_tuned_node(unit)) {
     return std::nullopt;
   }
 

@@ -26,9 +26,18 @@ const char* mismatch(const Routine& routine, const Descriptor& request, Dropped 
 /// The routine that a saved choice names, or null.
 const Routine* find_routine(std::string_view kind, const TunedChoice& choice);
 
+/// Whether saved tuning applies to it.
+bool takes_tuning(const Node& node);
+/// The nodes' indices in their Net, as a saved choice lists them.
+std::vector<int32_t> layers_of(const ShapedGraph& graph, const Unit& unit);
+/// With every input dense and row-major.
+std::unique_ptr<Problem> rough_problem(const ShapedGraph& graph, const Unit& unit, int threads);
+/// Output `index` of a view, whose first input has these strides. Nothing if that input must be made dense first.
+std::optional<Window> find_window(const ShapedGraph& graph, const Node& node, const Strides& source, size_t index);
+
 class Router {
  public:
-  /// `tuning` may be null.
+  /// `tuning` may be null. Its choices are among those that sift_choices lets through.
   Router(const ShapedGraph& graph, const Tuning* tuning, int threads);
 
   /// Gathers each unbroken run of units that a device's subgraph routine accepts into one unit.
@@ -42,16 +51,16 @@ class Router {
   /// Null if `device` has no adapt routine that can. The host always can.
   static std::optional<Route> route_adapt(const Problem& problem, const Device* device, sn_level level);
 
+ private:
   /// The descriptor that applies to a node: its saved choice's, or else its request.
   Descriptor request_of(int node) const;
-  const TunedChoice* tuned_choice(int node) const;
-
- private:
-  /// With every input dense and row-major.
-  std::unique_ptr<Problem> rough_problem(const Unit& unit) const;
   bool any_part_runs(const Unit& unit, const Descriptor& request, Dropped dropped) const;
   bool subgraph_accepts(int node) const;
-  bool is_chosen(const Unit& unit, const TunedChoice& choice) const;
+  /// How many of the unit's nodes go to a subgraph routine.
+  size_t subgraph_share(const Unit& unit) const;
+  /// The saved choice for just this unit, or for the first of those that a subgraph gathers. Null if there is none.
+  const TunedChoice* choice_for(const Unit& unit) const;
+  bool has_tuned_node(const Unit& unit) const;
 
   const ShapedGraph& graph_;
   int threads_;

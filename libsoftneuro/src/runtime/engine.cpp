@@ -5,11 +5,18 @@
 #include <map>
 
 #include "routing/registry.hpp"
+#include "routing/router.hpp"
+#include "routing/saved_choices.hpp"
 #include "runtime/machine.hpp"
 #include "runtime/planner.hpp"
 #include "runtime/thread_pool.hpp"
 
 namespace softneuro {
+
+bool have_same_keys(const Tuning& first, const Tuning& second) {
+  return first.machine == second.machine && first.plugins == second.plugins && first.threads == second.threads &&
+         first.input_shapes == second.input_shapes;
+}
 
 Engine::Engine(const SessionOptions& options, std::vector<Tuning> tunings)
     : threads_(options.threads == 0 ? std::min(available_threads(), kMaxThreads) : options.threads),
@@ -22,22 +29,32 @@ Engine::Engine(const SessionOptions& options, std::vector<Tuning> tunings)
 }
 
 Plan Engine::plan(const ShapedGraph& graph, bool lists_candidates) {
-  Plan plan = make_plan(graph, {threads_, find_tuning(graph), lists_candidates}, weights_);
+  const Tuning tuning = usable_tuning(graph);
+  Plan plan = make_plan(graph, {threads_, &tuning, lists_candidates}, *weights_);
   review_fallbacks(plan);
   return plan;
 }
 
+Tuning Engine::tuning_keys(std::vector<Shape> main_input_shapes) const {
+  return {machine_name(), Registry::instance().plugin_versions(), threads_, std::move(main_input_shapes)};
+}
+
+Tuning Engine::usable_tuning(const ShapedGraph& graph) {
+  const Tuning* saved = find_tuning(graph);
+  if (saved == nullptr) return {};
+  SiftedChoices sifted = sift_choices(graph, saved->choices, threads_);
+  if (sifted.unusable > 0) {
+    note_once(format_text("{} of the saved tuning's choices can't be used, so those layers take their defaults",
+                          sifted.unusable));
+  }
+  return {.machine = {}, .plugins = {}, .choices = std::move(sifted.usable)};
+}
+
 const Tuning* Engine::find_tuning(const ShapedGraph& graph) {
-  const auto is_tunable = [](const Node& node) {
-    return node.operation->net == kMainNet && !node.operation->is_explicit;
-  };
-  if (tunings_.empty() || std::ranges::none_of(graph.nodes, is_tunable)) return nullptr;
-  const std::string plugins = Registry::instance().plugin_versions();
+  if (tunings_.empty() || std::ranges::none_of(graph.nodes, takes_tuning)) return nullptr;
+  const Tuning keys = tuning_keys(graph.main_input_shapes);
   for (const Tuning& tuning : tunings_) {
-    if (tuning.machine == machine_name() && tuning.plugins == plugins && tuning.threads == threads_ &&
-        tuning.input_shapes == graph.main_input_shapes) {
-      return &tuning;
-    }
+    if (have_same_keys(tuning, keys)) return &tuning;
   }
   note_once("the saved tuning is for another machine, other plugins, threads or shapes, so the defaults apply");
   return nullptr;

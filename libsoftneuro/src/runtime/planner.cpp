@@ -137,11 +137,11 @@ class Planner {
       const Value& output = graph_.values[node.outputs[index]];
       if (output.constant.defined()) continue;
       int source = adapter_.original(node.inputs[0]);
-      std::optional<Window> window = find_window(node, source, index);
+      std::optional<Window> window = find_window(graph_, node, plan_.tensors[source].strides, index);
       if (!window) {
         source = adapter_.obtain(node.inputs[0], row_major_placement(plan_.tensors[source].dtype),
                                  adapter_.device_of(source));
-        window = find_window(node, source, index);
+        window = find_window(graph_, node, plan_.tensors[source].strides, index);
         SN_CHECK(window.has_value(), "{}: it has no view of a dense input", describe(node.operation->layer));
       }
       const PlacedTensor& base = plan_.tensors[source];
@@ -150,19 +150,6 @@ class Planner {
                       adapter_.add_tensor({base.buffer, offset, base.dtype, output.shape, std::move(window->strides)}));
     }
     add_idle_step(unit, {});
-  }
-
-  std::optional<Window> find_window(const Node& node, int source, size_t index) const {
-    std::vector<TensorView> inputs(node.inputs.size());
-    std::vector<Strides> strides(inputs.size());
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      if (node.inputs[i] == kNone) continue;
-      const Value& value = graph_.values[node.inputs[i]];
-      strides[i] = i == 0 ? plan_.tensors[source].strides : row_major_strides(value.shape);
-      inputs[i] = {value.dtype, value.shape, strides[i], value.constant.data(), true};
-    }
-    return node.type().view({node.params, inputs, node.outputs.size()}, index,
-                            graph_.values[node.outputs[index]].shape);
   }
 
   /// Each input is made in its place within the result, or failing that copied there.

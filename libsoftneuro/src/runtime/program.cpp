@@ -24,8 +24,10 @@ class Program::Stage {
   Stage& operator=(const Stage&) = delete;
   virtual ~Stage() = default;
 
-  /// The tensors are those of the segment's inputs and outputs.
-  virtual void run(std::span<const Tensor* const> inputs, std::span<Tensor* const> outputs, Trace* trace) = 0;
+  /// The tensors are those of the segment's inputs and outputs. `main_shapes` carries a key of saved tuning to the
+  /// segments that don't see the inputs of `main`; it is empty if nothing needs it.
+  virtual void run(std::span<const Tensor* const> inputs, std::span<Tensor* const> outputs,
+                   std::vector<Shape>& main_shapes, Trace* trace) = 0;
 
   const Segment segment;
   std::vector<int> dying_slots;  ///< those that nothing reads after it
@@ -36,10 +38,16 @@ class Program::PlannedStage final : public Stage {
   PlannedStage(const LinkedGraph& graph, Segment segment, Engine& engine)
       : Stage(std::move(segment)), graph_(graph), engine_(engine) {}
 
-  void run(std::span<const Tensor* const> inputs, std::span<Tensor* const> outputs, Trace* trace) override {
-    if (trace != nullptr && trace->observe) trace->observe(specialize(graph_, segment, inputs));
+  void run(std::span<const Tensor* const> inputs, std::span<Tensor* const> outputs, std::vector<Shape>& main_shapes,
+           Trace* trace) override {
+    if (trace != nullptr && trace->observe) {
+      std::vector<Tensor> tensors;
+      for (const Tensor* input : inputs) tensors.push_back(*input);
+      trace->observe(shaped_graph(inputs, main_shapes), std::move(tensors));
+    }
     const bool explains = trace != nullptr && trace->lists_candidates;
-    const std::shared_ptr<const Plan> plan = explains ? make_plan(inputs, true) : cached_plan(inputs);
+    const std::shared_ptr<const Plan> plan =
+        explains ? make_plan(inputs, main_shapes, true) : cached_plan(inputs, main_shapes);
     for (size_t i = 0; i < outputs.size(); ++i)
       *outputs[i] = recycler_.allocate(plan->outputs[i].dtype, plan->outputs[i].shape);
     engine_.executor().run(*plan, inputs, outputs, trace == nullptr ? nullptr : &trace->steps);
@@ -57,23 +65,38 @@ class Program::PlannedStage final : public Stage {
   };
   struct Entry {
     std::vector<InputKey> keys;
+    std::vector<Shape> main_shapes_before;
     std::shared_ptr<const Plan> plan;
+    std::vector<Shape> main_shapes_after;
   };
 
-  std::shared_ptr<const Plan> make_plan(std::span<const Tensor* const> inputs, bool lists_candidates) const {
-    return std::make_shared<const Plan>(engine_.plan(specialize(graph_, segment, inputs), lists_candidates));
+  /// The graph and `main_shapes` each learn the shapes that only the other knows.
+  ShapedGraph shaped_graph(std::span<const Tensor* const> inputs, std::vector<Shape>& main_shapes) const {
+    ShapedGraph shaped = specialize(graph_, segment, inputs);
+    for (size_t i = 0; i < main_shapes.size(); ++i) {
+      if (shaped.main_input_shapes[i] != graph_.main_inputs[i].port.shape) main_shapes[i] = shaped.main_input_shapes[i];
+    }
+    shaped.main_input_shapes = main_shapes;
+    return shaped;
   }
 
-  std::shared_ptr<const Plan> cached_plan(std::span<const Tensor* const> inputs) {
+  std::shared_ptr<const Plan> make_plan(std::span<const Tensor* const> inputs, std::vector<Shape>& main_shapes,
+                                        bool lists_candidates) const {
+    return std::make_shared<const Plan>(engine_.plan(shaped_graph(inputs, main_shapes), lists_candidates));
+  }
+
+  std::shared_ptr<const Plan> cached_plan(std::span<const Tensor* const> inputs, std::vector<Shape>& main_shapes) {
     std::unique_lock lock(mutex_);
-    const auto found = std::ranges::find_if(
-        cache_, [&](const Entry& entry) { return std::ranges::equal(entry.keys, inputs, &InputKey::matches); });
+    const auto found = std::ranges::find_if(cache_, [&](const Entry& entry) {
+      return entry.main_shapes_before == main_shapes && std::ranges::equal(entry.keys, inputs, &InputKey::matches);
+    });
     if (found != cache_.end()) {
       cache_.splice(cache_.begin(), cache_, found);
+      main_shapes = found->main_shapes_after;
       return found->plan;
     }
     lock.unlock();  // runs on known shapes go on meanwhile
-    Entry entry{{}, make_plan(inputs, false)};
+    Entry entry{{}, main_shapes, make_plan(inputs, main_shapes, false), main_shapes};
     for (size_t i = 0; i < inputs.size(); ++i) {
       entry.keys.push_back(
           {{inputs[i]->dtype(), inputs[i]->shape()}, segment.is_keyed[i] ? inputs[i]->clone() : Tensor()});
@@ -106,7 +129,8 @@ class Program::DynamicStage final : public Stage, private SubnetRunner {
     }
   }
 
-  void run(std::span<const Tensor* const> inputs, std::span<Tensor* const> outputs, Trace* trace) override {
+  void run(std::span<const Tensor* const> inputs, std::span<Tensor* const> outputs, std::vector<Shape>& /*main_shapes*/,
+           Trace* trace) override {
     std::vector<Tensor> operands;
     for (const int symbol : operation_.inputs) {
       const auto input = std::ranges::find(segment.inputs, symbol);
@@ -157,7 +181,8 @@ class Program::DynamicStage final : public Stage, private SubnetRunner {
   std::map<std::string, Program, std::less<>> subnets_;
 };
 
-Program::Program(LinkedGraph graph, Engine& engine) : graph_(std::move(graph)), slots_(graph_.symbols.size(), kNone) {
+Program::Program(LinkedGraph graph, Engine& engine)
+    : graph_(std::move(graph)), engine_(engine), slots_(graph_.symbols.size(), kNone) {
   for (const LinkedPort& input : graph_.inputs) slot_of(input.symbol);
   std::map<int, Stage*> last_reader;
   for (Segment& segment : split_into_segments(graph_)) {
@@ -180,18 +205,31 @@ int Program::slot_of(int symbol) {
   return slots_[symbol];
 }
 
+std::vector<Shape> Program::main_input_shapes(std::span<const Tensor> inputs) const {
+  std::vector<Shape> shapes;
+  for (const LinkedPort& port : graph_.main_inputs) {
+    const auto given = std::ranges::find(graph_.inputs, port.symbol, &LinkedPort::symbol);
+    shapes.push_back(given == graph_.inputs.end() ? port.port.shape : inputs[given - graph_.inputs.begin()].shape());
+  }
+  return shapes;
+}
+
 std::vector<Tensor> Program::run(std::span<const Tensor> inputs, Trace* trace) const {
   std::vector<Tensor> slots(slot_count_);
   std::ranges::copy(inputs, slots.begin());
+  const bool is_observed = trace != nullptr && trace->observe;
+  std::vector<Shape> main_shapes;
+  if (is_observed || engine_.has_tunings()) main_shapes = main_input_shapes(inputs);
   std::vector<Tensor*> tensors;
   for (const std::unique_ptr<Stage>& stage : stages_) {
     tensors.clear();
     for (const int symbol : stage->segment.inputs) tensors.push_back(&slots[slots_[symbol]]);
     for (const int symbol : stage->segment.outputs) tensors.push_back(&slots[slots_[symbol]]);
     const size_t input_count = stage->segment.inputs.size();
-    stage->run(std::span(tensors).first(input_count), std::span(tensors).subspan(input_count), trace);
+    stage->run(std::span(tensors).first(input_count), std::span(tensors).subspan(input_count), main_shapes, trace);
     for (const int slot : stage->dying_slots) slots[slot] = {};
   }
+  if (is_observed) trace->main_input_shapes = std::move(main_shapes);
   std::vector<Tensor> outputs;
   outputs.reserve(graph_.outputs.size());
   for (const LinkedPort& output : graph_.outputs) {

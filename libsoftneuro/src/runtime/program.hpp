@@ -14,8 +14,9 @@ namespace softneuro {
 struct Trace {
   bool lists_candidates = false;
   std::vector<StepReport> steps = {};
-  /// Called with each segment's graph, if set.
-  std::function<void(const ShapedGraph&)> observe = {};
+  /// Called with each planned segment's graph and inputs, if set. The graph borrows from the program.
+  std::function<void(ShapedGraph, std::vector<Tensor>)> observe = {};
+  std::vector<Shape> main_input_shapes = {};  ///< filled if `observe` is set
 };
 
 /// Runs a linked graph on inputs of any shapes, planning each segment when it first meets them. Thread-safe.
@@ -37,8 +38,11 @@ class Program {
 
   /// Where a run keeps a tensor that passes between segments.
   int slot_of(int symbol);
+  /// As the caller gives them, or else as declared, until the preprocess Net has made them.
+  std::vector<Shape> main_input_shapes(std::span<const Tensor> inputs) const;
 
   LinkedGraph graph_;
+  const Engine& engine_;
   std::vector<int> slots_;  ///< for each symbol; kNone if it has none
   int slot_count_ = 0;
   std::vector<std::unique_ptr<Stage>> stages_;

@@ -3,47 +3,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "graph/text.hpp"
-#include "routing/registry.hpp"
 #include "runtime/program.hpp"
+#include "runtime/session_graph.hpp"
 
 namespace softneuro {
 namespace {
-
-Chain chain_of(const Dnn& dnn, const SessionOptions& options) {
-  const std::string_view name = options.net.empty() ? kMainNet : options.net;
-  const Net* main = dnn.find_net(name);
-  if (main == nullptr) {
-    std::vector<std::string_view> names(dnn.nets.size());
-    std::ranges::transform(dnn.nets, names.begin(), &Net::name);
-    fail<UsageError>("the model has no Net named '{}'; it has: {}", name, join(names, ", "));
-  }
-  if (!options.net.empty()) return {.main = main, .fetch = options.fetch};
-  return {dnn.find_net(kPreprocessNet), main, dnn.find_net(kPostprocessNet), options.fetch};
-}
-
-LinkedGraph link_with_requests(const Dnn& dnn, const SessionOptions& options) {
-  const Chain chain = chain_of(dnn, options);
-  std::vector<Selection> selections;
-  for (const std::string& text : options.routines) {
-    const Selection& selection = selections.emplace_back(parse_selection(text));
-    Registry::instance().require(selection.descriptor);
-    for (const Selection::Range& range : selection.ranges) {
-      if (std::cmp_less(range.last, chain.main->layers.size())) continue;
-      fail<UsageError>("descriptor '{}': Net '{}' has only {} layers", text, chain.main->name,
-                       chain.main->layers.size());
-    }
-  }
-  return link(chain, [&](Operation& operation) {
-    const bool is_main = operation.net == chain.main->name;
-    operation.is_exempt = operation.net == kPreprocessNet || operation.net == kPostprocessNet;
-    for (const Selection& selection : selections) {
-      if (is_main ? !selection.names(operation.index) : !selection.ranges.empty()) continue;
-      operation.request = selection.descriptor;
-      operation.is_explicit = true;
-    }
-  });
-}
 
 std::vector<Port> ports_of(const std::vector<LinkedPort>& linked) {
   std::vector<Port> ports(linked.size());
@@ -57,17 +21,12 @@ struct Session::State {
   State(Dnn dnn, const SessionOptions& options)
       : labels(std::move(dnn.labels)),
         engine(options, std::move(dnn.tunings)),
-        program(link_with_requests(dnn, options), engine),
+        program(link_for_session(dnn, options), engine),
         inputs(ports_of(program.graph().inputs)),
         outputs(ports_of(program.graph().outputs)) {}
 
   std::vector<Tensor> run(std::span<const Tensor> tensors, Trace* trace) const {
-    if (tensors.size() != inputs.size())
-      fail<UsageError>("the model takes {} inputs, not {}", inputs.size(), tensors.size());
-    for (size_t i = 0; i < tensors.size(); ++i) {
-      if (!tensors[i].defined()) fail<UsageError>("input '{}' is missing", inputs[i].name);
-      check_port(inputs[i], tensors[i].dtype(), tensors[i].shape());
-    }
+    check_inputs(program.graph(), tensors);
     std::vector<Tensor> results = program.run(tensors, trace);
     // The caller may write to its outputs, so one that is also an input, a weight or another output is copied.
     for (Tensor& result : results) {

@@ -219,7 +219,7 @@ Name attention(Case& drawn, Kind /*kind*/) {
     scores = drawn.add("add", {scores, drawn.input(mask.converted(drawn.real_type))});
   }
   const Name weights = drawn.add("softmax", {scores}, {{"axis", int64_t{drawn.one_in(10) ? -2 : -1}}});
-  const Name y = drawn.add("matmul", {weights, matrices(keys, drawn.width())});
+  Name y = drawn.add("matmul", {weights, matrices(keys, drawn.width())});
   return drawn.one_in(8) ? drawn.epilogue(y, -1) : y;
 }
 
@@ -251,7 +251,7 @@ Name recurrent(Case& drawn, Kind type) {
   if (type == "gru") params.set("linear_before_reset", int64_t{!drawn.one_in(3)});
   if (drawn.one_in(10)) params.set("clip", 0.5);
 
-  const Name y = drawn.add(type, inputs, params);
+  Name y = drawn.add(type, inputs, params);
   const Texts outputs = Texts{y, "last_h", "last_c"};
   const int64_t count = drawn.between(1, is_lstm ? 3 : 2);
   drawn.net.layers.back().outputs.assign(outputs.begin(), outputs.begin() + count);
@@ -280,7 +280,7 @@ Name elementwise(Case& drawn, Kind type) {
   if (type == "clip") params = {{"min", drawn.pick({-1.0, 3.0})}, {"max", 2.0}};
   if (type == "gelu") params = {{"approximate", std::string(drawn.pick({"none", "tanh"}))}};
   if (type == "leaky_relu" || type == "hard_sigmoid") params = {{"alpha", drawn.pick({0.1, 1.5, -0.5})}};
-  const Name y = drawn.add(type, inputs, params);
+  Name y = drawn.add(type, inputs, params);
   if (!drawn.has_special_values && drawn.one_in(2)) return drawn.epilogue(y, -1);
   drawn.floor = type == "madd" ? 1 : 0.05;
   return y;
@@ -379,7 +379,7 @@ Name fit_picture(Case& drawn, Kind type) {
   const int64_t fit = drawn.between(0, 2);
   if (fit == 1) params.set("keep_ar", int64_t{1});
   if (fit == 2) params.set("short_side", drawn.between(1, longest));
-  const Name y = drawn.add(type, {drawn.input(integers(drawn, DType::kUInt8, shape))}, params);
+  Name y = drawn.add(type, {drawn.input(integers(drawn, DType::kUInt8, shape))}, params);
   drawn.rounding_step = 1;
   if (drawn.one_in(2)) return y;
   drawn.rounding_step = 0.02;

@@ -52,15 +52,17 @@ std::vector<Params> settings_of(const Routine& routine) {
   return settings;
 }
 
-Session forced_session(const Case& drawn, const TunedChoice& choice, int threads) {
+/// A note means that the choice was not followed.
+Session forced_session(const Case& drawn, const TunedChoice& choice, int threads, bool may_decline = false) {
   Tuning tuning{machine_name(), Registry::instance().plugin_versions(), threads, {}, {choice}};
   for (const Tensor& input : drawn.inputs) tuning.input_shapes.push_back(input.shape());
-  return Session(Dnn{{drawn.net}, {}, {tuning}},
-                 {.threads = threads, .note = [](const std::string& note) { throw Error(note); }});
+  return Session(Dnn{{drawn.net}, {}, {tuning}}, {.threads = threads, .note = [may_decline](const std::string& note) {
+                                                    if (!may_decline) throw Error(note);
+                                                  }});
 }
 
 bool runs_choice(const Case& drawn, const TunedChoice& choice) {
-  const std::vector<StepReport> steps = forced_session(drawn, choice, 1).explain(drawn.inputs);
+  const std::vector<StepReport> steps = forced_session(drawn, choice, 1, /*may_decline=*/true).explain(drawn.inputs);
   return std::ranges::any_of(steps, [&](const StepReport& step) {
     return step.layers == choice.layers && step.routine == choice.descriptor && step.plugin == choice.plugin;
   });

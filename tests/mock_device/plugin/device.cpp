@@ -52,7 +52,7 @@ sn_result open(sn_message* message) {
 
 sn_result allocate(size_t bytes, void** memory, sn_message* message) {
   return device_call("allocate", message, [&] {
-    *memory = reinterpret_cast<void*>(++state().next_handle);                   // NOLINT(performance-no-int-to-ptr)
+    *memory = reinterpret_cast<void*>(++state().next_handle);
     state().blocks[*memory] = std::make_shared<Block>(bytes, std::byte{0xff});  // NaN in every float type
     ++state().probe.live_blocks;
   });

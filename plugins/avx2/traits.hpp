@@ -7,6 +7,8 @@
 namespace softneuro::simd {
 
 struct Avx2 : PortableTraits<Avx2, xsimd::fma3<xsimd::avx2>> {
+  static bool has_separate_adders() { return __builtin_cpu_is("amd") != 0 && __builtin_cpu_is("amdfam15h") == 0; }
+
   struct Mask {
     __m256i bits;
   };

@@ -9,6 +9,8 @@ namespace softneuro::simd {
 struct Avx512 : PortableTraits<Avx512, xsimd::avx512bw> {
   static constexpr int kAccumulators = 24;
   static constexpr int kTileVectors = 4;
+  static constexpr int kPairedAccumulators = 21;
+  static bool has_separate_adders() { return __builtin_cpu_is("amd") != 0; }
 
   using Mask = __mmask16;
   static Mask first_lanes(int count) { return static_cast<Mask>((1U << count) - 1); }

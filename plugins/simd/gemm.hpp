@@ -1,4 +1,4 @@
-// Products of many rows with packed panels: the loops around the tile, and their division among threads.
+// Products of many rows with packed panels: the loops around the tile.
 //
 // The left-hand side is any class with taps(), depth() and point(rows, taps, first_k, table), which fills the tile's
 // table of row pointers. So a matrix and a convolution's windows are both read in place.
@@ -49,13 +49,13 @@ struct PanelProduct {
 inline constexpr int64_t kDepthBlock = 768;
 inline constexpr int64_t kMaxBlockTaps = 32;
 
-template <class Isa, class Rows>
+template <class Isa, class Rows, class Method = PlainSums<Isa>>
 class PanelMultiplier {
  public:
   PanelMultiplier(const Rows& left, const PanelProduct<Isa>& product)
       : left_(left), product_(product), vectors_(divide_up(product.columns.size(), Isa::kLanes)) {
     const int64_t rows = product.rows.size();
-    tiles_ = divide_up(rows, tile_rows<Isa>(static_cast<int>(vectors_)));
+    tiles_ = divide_up(rows, tile_rows<Method>(static_cast<int>(vectors_)));
     short_rows_ = rows / tiles_;
     tall_tiles_ = rows % tiles_;
     tile_.rows = table_;
@@ -76,10 +76,6 @@ class PanelMultiplier {
       }
     }
   }
-
- private:
-  /// The rest of an epilogue waits for this many results: enough to pay for its calls, and still in the level-1 cache.
-  static constexpr int64_t kFinishVectors = 96;
 
   /// The first block adds the bias and the addend. Later ones add what is stored so far.
   void run_block(Range taps, Range depth, bool is_first, bool is_last) {
@@ -108,7 +104,7 @@ class PanelMultiplier {
     for (int64_t index = 0; index < tiles_; ++index) {
       const int64_t rows = short_rows_ + (index < tall_tiles_ ? 1 : 0);
       left_.point({product_.rows.begin + row, product_.rows.begin + row + rows}, taps, depth.begin, table_);
-      tile_function<Isa>(rows, vectors_)(tile_);
+      tile_function<Isa, Method>(rows, vectors_)(tile_);
       row += rows;
       if (finishes && ((row - finished) * vectors_ >= kFinishVectors || index == tiles_ - 1)) {
         epilogue->finish(product_.out.at(finished), {product_.result_row + finished, product_.result_row + row},
@@ -123,6 +119,10 @@ class PanelMultiplier {
     tile_.weights = next_weights;
   }
 
+ private:
+  /// The rest of an epilogue waits for this many results: enough to pay for its calls, and still in the level-1 cache.
+  static constexpr int64_t kFinishVectors = 96;
+
   const Rows& left_;
   const PanelProduct<Isa>& product_;
   int64_t vectors_;
@@ -136,138 +136,6 @@ class PanelMultiplier {
 template <class Isa, class Rows>
 void multiply_panel(const Rows& left, const PanelProduct<Isa>& product) {
   PanelMultiplier<Isa, Rows>(left, product).run();
-}
-
-inline constexpr int64_t kRowBlocks[] = {24, 48, 96, 192, 384, 1536};
-inline constexpr sn_tunable kGemmTunables[] = {tunable("row_block", kRowBlocks)};
-
-/// Constant weights with their bias, packed as [bias][panels].
-template <class Isa>
-class PackedWeights {
- public:
-  PackedWeights(int64_t depth, int64_t columns) : panels_(depth, columns) {}
-
-  const Panels<Isa>& panels() const { return panels_; }
-  int64_t floats() const { return panels_.padded_columns() + panels_.floats(); }
-  size_t bytes() const { return floats() * sizeof(float); }
-
-  /// From [columns][depth / taps][taps].
-  void pack_transposed(const Run& run, const float* weight, int64_t taps, const float* bias, float* packed) const {
-    pack_with(run, bias, packed,
-              [&](int64_t panel, float* to) { panels_.pack_transposed(panel, {weight, panels_.depth()}, taps, to); });
-  }
-  /// From [depth][columns].
-  void pack(const Run& run, ConstMatrix weight, const float* bias, float* packed) const {
-    pack_with(run, bias, packed, [&](int64_t panel, float* to) { panels_.pack(panel, weight, to); });
-  }
-
-  /// `rows` of `left` times some of the panels, on this thread. `target` says where row `rows.begin` and column 0 go,
-  /// and what the epilogue calls them.
-  struct Target {
-    Matrix out;
-    const BoundEpilogue<Isa>* epilogue = nullptr;
-    int64_t result_row = 0;
-    int64_t result_column = 0;
-    bool prefetches = true;
-  };
-  template <class Rows>
-  void multiply(const Rows& left, Range rows, const float* packed, Range panels, const Target& target) const {
-    for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
-      const Range columns = panels_.columns_of(panel);
-      multiply_panel<Isa>(left, {packed + panels_.padded_columns() + (columns.begin * panels_.depth()),
-                                 packed + columns.begin,
-                                 target.out.at(0, columns.begin),
-                                 rows,
-                                 {target.result_column + columns.begin, target.result_column + columns.end},
-                                 target.epilogue,
-                                 target.result_row,
-                                 target.prefetches});
-    }
-  }
-  template <class Rows>
-  void multiply(const Rows& left, Range rows, const float* packed, const Target& target) const {
-    multiply(left, rows, packed, {0, panels_.count()}, target);
-  }
-
- private:
-  template <class PackPanel>
-  void pack_with(const Run& run, const float* bias, float* packed, PackPanel pack_panel) const {
-    panels_.pack_bias(bias, packed);
-    parallel_ranges(run, panels_.count(), panels_.depth() * Isa::kTileVectors * 4, [&](Range range, int /*worker*/) {
-      for (int64_t panel = range.begin; panel < range.end; ++panel)
-        pack_panel(panel, packed + panels_.padded_columns() + panels_.offset_of(panel));
-    });
-  }
-
-  Panels<Isa> panels_;
-};
-
-/// Cuts a product into tasks, each a block of rows times some panels. Weights that fit the cache stay there while
-/// short blocks of rows pass. Larger ones stream through once for each tall block, and the threads share them out.
-template <class Isa>
-class GemmTasks {
- public:
-  /// `row_block` is 0 to choose. Each of `repeats` independent products is cut alike.
-  GemmTasks(const Panels<Isa>& panels, int64_t rows, int64_t repeats, int threads, int64_t row_block)
-      : rows_(rows), panels_(panels.count()) {
-    const bool streams = panels.floats() > cache_floats() / 4;
-    // Where rows are short, more of them go into a block, to pay for starting it.
-    if (row_block == 0)
-      row_block =
-          streams ? 384 : std::clamp<int64_t>(kBlockFloats / (panels.depth() + panels.columns()) / 24 * 24, 48, 480);
-    row_blocks_ = divide_up(rows, row_block);
-    const int64_t wanted = divide_up(task_count(threads, repeats * rows * panels.floats() / Isa::kLanes), repeats);
-    if (streams || rows < wanted * kLeastRows) panel_groups_ = std::min(panels_, wanted);
-    if (panel_groups_ > 1 && panels_ % panel_groups_ != 0) panel_groups_ = panels_;
-    if (wanted > 1 && (count() < wanted || count() % threads != 0)) {
-      const int64_t blocks =
-          round_up(std::max(row_blocks_, divide_up(wanted, panel_groups_)), panel_groups_ % threads == 0 ? 1 : threads);
-      row_blocks_ = std::max(row_blocks_, std::min(blocks, rows / kLeastRows));
-    }
-    is_serial_ = wanted * repeats == 1 || task_count(threads, repeats * rows * panels.floats() / Isa::kLanes) == 1;
-    repeats_ = repeats;
-  }
-
-  /// In any one task.
-  int64_t most_rows() const { return divide_up(rows_, row_blocks_) + kLeastRows; }
-
-  /// Calls body(repeat, rows, panels, worker).
-  template <class Body>
-  void run(const Run& run, Body body) const {
-    const auto task = [&](int64_t index, int worker) {
-      const int64_t block = index % count() / panel_groups_;
-      // Whole tiles, where there are rows to spare.
-      const int64_t unit = rows_ >= row_blocks_ * 4 * kLeastRows ? kLeastRows : 1;
-      const Range units = even_part(divide_up(rows_, unit), row_blocks_, block);
-      body(index / count(), Range{units.begin * unit, std::min(units.end * unit, rows_)},
-           even_part(panels_, panel_groups_, index % panel_groups_), worker);
-    };
-    if (!is_serial_) return run.parallel_for(repeats_ * count(), task);
-    for (int64_t index = 0; index < repeats_ * count(); ++index) task(index, 0);
-  }
-
- private:
-  static constexpr int64_t kBlockFloats = 16384;
-  static constexpr int64_t kLeastRows = tile_rows<Isa>(Isa::kTileVectors);
-
-  int64_t count() const { return row_blocks_ * panel_groups_; }
-
-  int64_t rows_;
-  int64_t panels_;
-  int64_t row_blocks_;
-  int64_t panel_groups_ = 1;
-  int64_t repeats_;
-  bool is_serial_;
-};
-
-/// A rough time in cycles, to rank routines: two vector multiply-adds a cycle, while weights arrive from memory.
-template <class Isa>
-double gemm_cycles(int64_t rows, int64_t weight_floats) {
-  constexpr double kFloatsPerCycle = 2;
-  const auto weights = static_cast<double>(weight_floats);
-  const double compute = static_cast<double>(rows) * weights / Isa::kLanes / 2;
-  const double memory = weights / kFloatsPerCycle;
-  return std::max(compute, memory) + (std::min(compute, memory) / 4);
 }
 
 }  // namespace softneuro::simd

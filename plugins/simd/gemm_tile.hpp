@@ -30,21 +30,57 @@ struct Tile {
   int64_t prefetch_step;
 };
 
+/// How a tile computes its sums: here, with one multiply-add for each term.
 template <class Isa>
+struct PlainSums {
+  using Vec = typename Isa::Vec;
+  static constexpr int kAccumulators = Isa::kAccumulators;
+
+  template <int kRows, int kVectors>
+  static void compute(const Tile& tile, Vec (&sums)[kRows][kVectors]) {
+    SN_UNROLL for (int v = 0; v < kVectors; ++v) {
+      const Vec bias = bias_of(tile, v);
+      SN_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = bias;
+    }
+    const float* weights = tile.weights;
+    const char* prefetch = tile.prefetch;
+    for (int64_t tap = 0; tap < tile.taps; ++tap) {
+      const float* rows[kRows];
+      SN_UNROLL for (int r = 0; r < kRows; ++r) rows[r] = tile.rows[(tap * kMaxTileRows) + r];
+      for (int64_t k = 0; k < tile.depth; ++k, weights += kVectors * Isa::kLanes, prefetch += tile.prefetch_step) {
+        __builtin_prefetch(prefetch, 0, 2);
+        step(rows, k, weights, sums);
+      }
+    }
+  }
+
+  static Vec bias_of(const Tile& tile, int vector) {
+    return tile.bias == nullptr ? Vec(0.0F) : Vec::load_unaligned(tile.bias + (vector * Isa::kLanes));
+  }
+
+  /// Adds the terms of depth `k`.
+  template <int kRows, int kVectors>
+  static void step(const float* const (&rows)[kRows], int64_t k, const float* weights, Vec (&sums)[kRows][kVectors]) {
+    Vec panel_row[kVectors];
+    SN_UNROLL for (int v = 0; v < kVectors; ++v) panel_row[v] = Vec::load_unaligned(weights + (v * Isa::kLanes));
+    SN_UNROLL for (int r = 0; r < kRows; ++r) {
+      const Vec element(rows[r][k]);
+      SN_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = xsimd::fma(element, panel_row[v], sums[r][v]);
+    }
+  }
+};
+
+template <class Method>
 constexpr int tile_rows(int vectors) {
-  return std::min(kMaxTileRows, Isa::kAccumulators / vectors);
+  return std::min(kMaxTileRows, Method::kAccumulators / vectors);
 }
 
-template <class Isa, int kRows, int kVectors>
+template <class Isa, class Method, int kRows, int kVectors>
 class TileKernel {
  public:
   [[gnu::flatten]] static void run(const Tile& tile) {
     Sums sums;
-    SN_UNROLL for (int v = 0; v < kVectors; ++v) {
-      const Vec bias = tile.bias == nullptr ? Vec(0.0F) : Vec::load_unaligned(tile.bias + (v * kLanes));
-      SN_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = bias;
-    }
-    accumulate(tile, sums);
+    Method::compute(tile, sums);
     if (tile.last_lanes == kLanes) {
       store(tile, sums, AllLanes<Isa>());
     } else {
@@ -56,24 +92,6 @@ class TileKernel {
   using Vec = typename Isa::Vec;
   using Sums = Vec[kRows][kVectors];
   static constexpr int64_t kLanes = Isa::kLanes;
-
-  static void accumulate(const Tile& tile, Sums& sums) {
-    const float* weights = tile.weights;
-    const char* prefetch = tile.prefetch;
-    for (int64_t tap = 0; tap < tile.taps; ++tap) {
-      const float* rows[kRows];
-      SN_UNROLL for (int r = 0; r < kRows; ++r) rows[r] = tile.rows[(tap * kMaxTileRows) + r];
-      for (int64_t k = 0; k < tile.depth; ++k, weights += kVectors * kLanes, prefetch += tile.prefetch_step) {
-        __builtin_prefetch(prefetch, 0, 2);
-        Vec panel_row[kVectors];
-        SN_UNROLL for (int v = 0; v < kVectors; ++v) panel_row[v] = Vec::load_unaligned(weights + (v * kLanes));
-        SN_UNROLL for (int r = 0; r < kRows; ++r) {
-          const Vec element(rows[r][k]);
-          SN_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = xsimd::fma(element, panel_row[v], sums[r][v]);
-        }
-      }
-    }
-  }
 
   /// Calls body(sum, row, column, lanes).
   template <class LastLanes, class Body>
@@ -102,11 +120,11 @@ class TileKernel {
 using TileFunction = void (*)(const Tile&);
 
 /// For up to tile_rows(vectors) rows and Isa::kTileVectors vectors.
-template <class Isa>
+template <class Isa, class Method>
 TileFunction tile_function(int64_t rows, int64_t vectors) {
   static constexpr auto kFunctions = []<int... kIndex>(std::integer_sequence<int, kIndex...>) {
     return std::array{
-        &TileKernel<Isa, std::min((kIndex % kMaxTileRows) + 1, tile_rows<Isa>((kIndex / kMaxTileRows) + 1)),
+        &TileKernel<Isa, Method, std::min((kIndex % kMaxTileRows) + 1, tile_rows<Method>((kIndex / kMaxTileRows) + 1)),
                     (kIndex / kMaxTileRows) + 1>::run...};
   }(std::make_integer_sequence<int, kMaxTileRows * Isa::kTileVectors>());
   return kFunctions[((vectors - 1) * kMaxTileRows) + rows - 1];

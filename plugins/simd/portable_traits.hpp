@@ -18,6 +18,10 @@ struct PortableTraits {
   /// row of weights and a broadcast.
   static constexpr int kAccumulators = 12;
   static constexpr int kTileVectors = 2;
+  /// Paired sums need two rows of weights, two broadcasts and two temporaries.
+  static constexpr int kPairedAccumulators = 8;
+  /// Whether two vector additions can start beside two multiply-adds in each cycle.
+  static bool has_separate_adders() { return false; }
 
   /// Selects the first lanes. Memory under the others isn't touched, and they load as 0.
   using Mask = int;

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <vector>
 
-#include "simd/gemm.hpp"
+#include "simd/paired_weights.hpp"
 #include "simd/window.hpp"
 
 namespace softneuro::simd {
@@ -64,7 +64,7 @@ class WindowRows {
 };
 
 /// What the direct routines share: the packed weights of each group, the epilogue and the tasks.
-template <class Isa>
+template <class Isa, class Weights>
 class ConvProduct {
  public:
   ConvProduct(const Problem& problem, const Needs& needs)
@@ -72,14 +72,15 @@ class ConvProduct {
         groups_(problem.layer().integer("group")),
         weights_(window_.taps() * window_.in_channels / groups_, window_.out_channels / groups_),
         epilogue_(problem, needs, 0, 1),
-        tasks_(weights_.panels(), window_.out_pixels(), groups_, problem.threads(), problem.setting(0)),
+        tasks_(weights_.tasks(window_.out_pixels(), groups_, problem.threads(), problem.setting(0))),
         bias_(problem.layer().input(2)),
         output_(problem.output()) {
     use_float32(problem, needs);
     needs.channels_last(output_, SN_PITCHED);
     needs[output_].overwrites = epilogue_.overwritable();
-    needs.add_pack("conv", groups_, groups_ * weights_.bytes(), {1, bias_});
-    needs->cost = gemm_cycles<Isa>(window_.out_pixels(), groups_ * weights_.floats());
+    needs.add_pack(Weights::kIsPaired ? "paired conv" : "conv", groups_, groups_ * weights_.bytes(), {1, bias_});
+    needs->worker_bytes = weights_.scratch_bytes(tasks_.most_rows());
+    needs->cost = static_cast<double>(groups_) * weights_.cycles(window_.out_pixels());
   }
 
   void pack(int /*index*/, const Run& run, void* packed) const {
@@ -98,11 +99,11 @@ class ConvProduct {
   void run_tasks(const Run& run, Share share) const {
     const Matrix out = pixels_of(run.tensor(output_));
     const BoundEpilogue<Isa> epilogue = epilogue_.bind(run);
-    tasks_.run(run, [&](int64_t group, Range pixels, Range panels, int /*worker*/) {
+    tasks_.run(run, [&](int64_t group, Range pixels, Range panels, int worker) {
       const int64_t first_column = group * weights_.panels().columns();
       share(group, pixels, [&](const auto& left, Range rows, int64_t pixel) {
         weights_.multiply(left, rows, run.pack(0) + (group * weights_.floats()), panels,
-                          {out.at(pixel, first_column), &epilogue, pixel, first_column});
+                          {out.at(pixel, first_column), &epilogue, pixel, first_column, run.worker_space(worker)});
       });
     });
   }
@@ -111,7 +112,7 @@ class ConvProduct {
   int64_t groups_;
 
  private:
-  PackedWeights<Isa> weights_;
+  Weights weights_;
   Epilogue<Isa> epilogue_;
   GemmTasks<Isa> tasks_;
   int bias_;
@@ -119,13 +120,16 @@ class ConvProduct {
 };
 
 /// Any convolution, reading its input in place.
-template <class Isa>
-class DirectConv : public ConvProduct<Isa> {
+template <class Isa, class Weights>
+class DirectConv : public ConvProduct<Isa, Weights> {
  public:
-  static Refusal refusal(const Problem& problem) { return conv_refusal<Epilogue<Isa>>(problem); }
+  static Refusal refusal(const Problem& problem) {
+    if (Weights::kIsPaired && problem.tensor(1).dims[1] < PairedWeights<Isa>::kLeastDepth) return kTooShallow;
+    return conv_refusal<Epilogue<Isa>>(problem);
+  }
 
   DirectConv(const Problem& problem, const Needs& needs)
-      : ConvProduct<Isa>(problem, needs), channels_(this->window_.in_channels / this->groups_) {
+      : ConvProduct<Isa, Weights>(problem, needs), channels_(this->window_.in_channels / this->groups_) {
     needs.channels_last(0, SN_PITCHED);
     if (this->window_.is_pointwise()) return;
     zeros_.resize(channels_);
@@ -152,7 +156,7 @@ class DirectConv : public ConvProduct<Isa> {
 /// For few input channels, as in a first layer. It copies the input, from any layout, into a padded picture with
 /// channels last. There each row of a window is one run of floats, so a tap is a whole row.
 template <class Isa>
-class FewChannelsConv : public ConvProduct<Isa> {
+class FewChannelsConv : public ConvProduct<Isa, PackedWeights<Isa>> {
  public:
   static Refusal refusal(const Problem& problem) {
     if (const Refusal refusal = conv_refusal<Epilogue<Isa>>(problem)) return refusal;
@@ -167,7 +171,7 @@ class FewChannelsConv : public ConvProduct<Isa> {
   }
 
   FewChannelsConv(const Problem& problem, const Needs& needs)
-      : ConvProduct<Isa>(problem, needs),
+      : ConvProduct<Isa, PackedWeights<Isa>>(problem, needs),
         lines_(this->window_.y.reach(this->window_.y.output)),
         line_floats_(this->window_.x.reach(this->window_.x.output) * this->window_.in_channels) {
     needs[0].spacing = SN_STRIDED;
@@ -233,7 +237,10 @@ class FewChannelsConv : public ConvProduct<Isa> {
 
 template <class Isa>
 void add_conv_routines(Table& table) {
-  table.add<DirectConv<Isa>>({"conv2", "conv"}, {SN_CHANNELS_LAST, true, "direct", kGemmTunables});
+  table.add<DirectConv<Isa, PackedWeights<Isa>>>({"conv2", "conv"}, {SN_CHANNELS_LAST, true, "direct", kGemmTunables});
+  if constexpr (kOffersPairs<Isa>)
+    table.add<DirectConv<Isa, PairedWeights<Isa>>>({"conv2", "conv"},
+                                                   {SN_CHANNELS_LAST, true, "paired", kGemmTunables});
   table.add<FewChannelsConv<Isa>>({"conv2", "conv"}, {SN_CHANNELS_LAST, true, "few_channels", kGemmTunables});
 }
 

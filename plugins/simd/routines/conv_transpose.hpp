@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "simd/gemm.hpp"
+#include "simd/packed_weights.hpp"
 #include "simd/window.hpp"
 
 namespace softneuro::simd {
@@ -123,6 +123,7 @@ class TransposedConv {
     const Rows rows{*this, phase, in.at(line / y.output * y.input * x.input), shifted / y.stride,
                     (first + x.pad - phase.x) / x.stride};
     phase.weights.multiply(rows, {0, divide_up(x.output - first, x.stride)}, packed + phase.offset,
+                           {0, phase.weights.panels().count()},
                            {{out.row((line * x.output) + first), out.pitch * x.stride}});
   }
 

@@ -61,19 +61,23 @@ class InvertedResidual {
         bias_(problem.layer(depthwise).input(2)),
         output_(problem.output()),
         pitch_(round_up(window_.in_channels, Isa::kLanes)) {
-    if (depthwise > 0) expand_.emplace(problem, needs, 0);
+    band_ = std::min(divide_up(problem.setting(0) == 0 ? 48 : problem.setting(0), window_.x.output), window_.y.output);
+    ring_lines_ = std::min(window_.y.reach(band_), window_.y.input);
+    const int64_t ring_pixels = ring_lines_ * window_.x.input;
+    const int64_t band_pixels = band_ * window_.x.output;
+    if (depthwise > 0) expand_.emplace(problem, needs, 0, window_.in_pixels());
     pack_ = needs.add_pack("depthwise", 0, lines_.packed_bytes(), {weight_, bias_});
     if (const int project = Epilogue<Isa>::end_of(problem, depthwise); project < problem.layer_count())
-      project_.emplace(problem, needs, project);
+      project_.emplace(problem, needs, project, window_.out_pixels());
     use_float32(problem, needs);
     needs.channels_last(0, SN_PITCHED);
     needs.channels_last(output_, SN_PITCHED);
 
-    band_ = std::min(divide_up(problem.setting(0) == 0 ? 24 : problem.setting(0), window_.x.output), window_.y.output);
-    ring_lines_ = std::min(window_.y.reach(band_), window_.y.input);
-    ring_floats_ = expand_ ? ring_lines_ * window_.x.input * pitch_ : 0;
-    const int64_t band_floats = project_ ? band_ * window_.x.output * pitch_ : 0;
-    needs->worker_bytes = lines_.table_bytes() + ((ring_floats_ + band_floats) * sizeof(float));
+    ring_floats_ = expand_ ? ring_pixels * pitch_ : 0;
+    band_floats_ = project_ ? band_pixels * pitch_ : 0;
+    const int64_t scratch_floats = std::max(expand_ ? expand_->scratch_floats(ring_pixels) : 0,
+                                            project_ ? project_->scratch_floats(band_pixels) : 0);
+    needs->worker_bytes = lines_.table_bytes() + ((ring_floats_ + band_floats_ + scratch_floats) * sizeof(float));
 
     // Apart, the layers are as quick while their tensors fit the cache, and their weights are read only once.
     const int64_t wide_floats = (window_.in_pixels() + window_.out_pixels()) * pitch_;
@@ -88,6 +92,7 @@ class InvertedResidual {
     const int64_t out_width = window_.x.output;
     const Matrix ring{space + (lines_.table_bytes() / sizeof(float)), pitch_};  // input line n is at n % ring_lines_
     const Matrix band{ring.data + ring_floats_, pitch_};
+    float* scratch = band.data + band_floats_;
     const auto input_line = [&](int64_t line) -> ConstMatrix {
       return expand_ ? ConstMatrix(ring.at(line % ring_lines_ * in_width))
                      : job.in.at(((picture * y.input) + line) * in_width);
@@ -101,7 +106,8 @@ class InvertedResidual {
         const int64_t slot = expanded % ring_lines_;
         const int64_t lines = std::min(needed - expanded, ring_lines_ - slot);
         const int64_t pixel = ((picture * y.input) + expanded) * in_width;
-        expand_->run(run, job.expand, job.in.at(pixel), ring.at(slot * in_width), {pixel, pixel + (lines * in_width)});
+        expand_->run(run, job.in.at(pixel), lines * in_width,
+                     {ring.at(slot * in_width), &job.expand, pixel, 0, scratch});
         expanded += lines;
       }
       const int64_t pixel = ((picture * y.output) + first) * out_width;
@@ -110,7 +116,7 @@ class InvertedResidual {
         lines_.run(first + line, input_line, run.pack(pack_), filtered.at(line * out_width), job.depthwise,
                    pixel + (line * out_width), space);
       }
-      if (project_) project_->run(run, job.project, band, job.out.at(pixel), {pixel, pixel + (count * out_width)});
+      if (project_) project_->run(run, band, count * out_width, {job.out.at(pixel), &job.project, pixel, 0, scratch});
     }
   }
 
@@ -127,6 +133,7 @@ class InvertedResidual {
   int64_t band_;   ///< output lines at a time
   int64_t ring_lines_;
   int64_t ring_floats_;
+  int64_t band_floats_;
 };
 
 template <class Isa>

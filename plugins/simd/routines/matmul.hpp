@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "simd/gemm.hpp"
+#include "simd/paired_weights.hpp"
 #include "simd/strided_matrix.hpp"
 #include "simd/window.hpp"
 
@@ -43,20 +43,22 @@ class RowsTimesMatrix {
   Epilogue<Isa> epilogue_;
 };
 
-template <class Isa>
+template <class Isa, class Weights>
 class PackedMatmul : RowsTimesMatrix<Isa> {
  public:
   static Refusal refusal(const Problem& problem) {
+    if (Weights::kIsPaired && dims_of(problem.tensor(0)).back() < PairedWeights<Isa>::kLeastDepth) return kTooShallow;
     return has_constant_inputs(problem, problem.layer(), 1) ? RowsTimesMatrix<Isa>::refusal(problem) : kWeightsVary;
   }
 
   PackedMatmul(const Problem& problem, const Needs& needs)
       : RowsTimesMatrix<Isa>(problem, needs),
         weights_(this->depth_, this->columns_),
-        tasks_(weights_.panels(), this->rows_, 1, problem.threads(), problem.setting(0)) {
+        tasks_(weights_.tasks(this->rows_, 1, problem.threads(), problem.setting(0))) {
     needs[this->output_].overwrites = this->epilogue_.overwritable();
-    needs.add_pack(this->is_dense_ ? "dense" : "matmul", 0, weights_.bytes(), {1, this->bias_});
-    needs->cost = 1;
+    needs.add_pack(this->is_dense_ ? "dense" : "matmul", Weights::kIsPaired, weights_.bytes(), {1, this->bias_});
+    needs->worker_bytes = weights_.scratch_bytes(tasks_.most_rows());
+    needs->cost = weights_.cycles(this->rows_);
   }
 
   void pack(int /*index*/, const Run& run, void* packed) const {
@@ -71,13 +73,14 @@ class PackedMatmul : RowsTimesMatrix<Isa> {
     const MatrixRows left(rows_of(run.tensor(0)), this->depth_);
     const Matrix out = rows_of(run.tensor(this->output_));
     const BoundEpilogue<Isa> epilogue = this->epilogue_.bind(run);
-    tasks_.run(run, [&](int64_t /*repeat*/, Range rows, Range panels, int /*worker*/) {
-      weights_.multiply(left, rows, run.pack(0), panels, {out.at(rows.begin), &epilogue, rows.begin});
+    tasks_.run(run, [&](int64_t /*repeat*/, Range rows, Range panels, int worker) {
+      weights_.multiply(left, rows, run.pack(0), panels,
+                        {out.at(rows.begin), &epilogue, rows.begin, 0, run.worker_space(worker)});
     });
   }
 
  private:
-  PackedWeights<Isa> weights_;
+  Weights weights_;
   GemmTasks<Isa> tasks_;
 };
 
@@ -94,7 +97,8 @@ class MatrixVector : RowsTimesMatrix<Isa> {
 
   MatrixVector(const Problem& problem, const Needs& needs) : RowsTimesMatrix<Isa>(problem, needs) {
     // Short dot products spend their time adding up lanes.
-    needs->cost = this->depth_ >= 16 * Isa::kLanes ? 0 : 2;
+    needs->cost =
+        gemm_cycles<Isa>(this->rows_, this->depth_ * this->columns_) * (this->depth_ >= 16 * Isa::kLanes ? 0.9 : 2);
   }
 
   void run(const Run& run) const {
@@ -183,7 +187,7 @@ class BatchedMatmul {
     need_dense_rows_or_columns(problem, needs, 1);
     needs[output_].spacing = SN_PITCHED;
     needs->worker_bytes = panels_.depth() * Panels<Isa>::kMaxWidth * sizeof(float);
-    needs->cost = 2;
+    needs->cost = 2 * gemm_cycles<Isa>(rows_ * product(batch_), panels_.floats());  // it packs on every run
   }
 
   std::vector<int64_t> batch_;
@@ -196,7 +200,11 @@ class BatchedMatmul {
 
 template <class Isa>
 void add_matmul_routines(Table& table) {
-  table.add<PackedMatmul<Isa>>({"dense", "matmul"}, {SN_CHANNELS_ANY, true, "packed", kGemmTunables});
+  table.add<PackedMatmul<Isa, PackedWeights<Isa>>>({"dense", "matmul"},
+                                                   {SN_CHANNELS_ANY, true, "packed", kGemmTunables});
+  if constexpr (kOffersPairs<Isa>)
+    table.add<PackedMatmul<Isa, PairedWeights<Isa>>>({"dense", "matmul"},
+                                                     {SN_CHANNELS_ANY, true, "paired", kGemmTunables});
   table.add<MatrixVector<Isa>>({"dense"}, {SN_CHANNELS_ANY, true, "matrix_vector"});
   table.add<BatchedMatmul<Isa>>({"matmul"}, {SN_CHANNELS_ANY, true, "batched"});
 }

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "simd/gemm.hpp"
+#include "simd/packed_weights.hpp"
 #include "simd/window.hpp"
 
 namespace softneuro::simd {

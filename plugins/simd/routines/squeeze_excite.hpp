@@ -63,7 +63,7 @@ class SqueezeExcite {
       const Matrix gated{run.worker_space(worker), round_up(channels_, kLineFloats)};
       const int64_t first = (picture * pixels_) + pixels.begin;
       excite(picture, pixels, gated);
-      project_->run(run, epilogue, gated, out.at(first), {first, first + pixels.size()}, panels);
+      project_->run(run, gated, pixels.size(), panels, {out.at(first), &epilogue, first, 0, gated.row(pixels.size())});
     });
   }
 
@@ -84,8 +84,8 @@ class SqueezeExcite {
   };
 
   SqueezeExcite(const Problem& problem, const Needs& needs, const Layers& layers)
-      : reduce_(problem, needs, layers.reduce),
-        expand_(problem, needs, layers.expand),
+      : reduce_(problem, needs, layers.reduce, 1),
+        expand_(problem, needs, layers.expand, 1),
         batch_(problem.tensor(0).dims[0]),
         channels_(problem.tensor(0).dims[1]),
         pixels_(count_of(problem.tensor(0)) / batch_ / channels_),
@@ -103,9 +103,10 @@ class SqueezeExcite {
       needs[output_].overwrites = 0;
       return;
     }
-    project_.emplace(problem, needs, layers.project);
-    tasks_.emplace(project_->panels(), pixels_, batch_, problem.threads(), kBlockPixels);
-    needs->worker_bytes = tasks_->most_rows() * round_up(channels_, kLineFloats) * sizeof(float);
+    project_.emplace(problem, needs, layers.project, pixels_);
+    tasks_ = project_->tasks(pixels_, batch_, problem.threads(), kBlockPixels);
+    const int64_t rows = tasks_->most_rows();
+    needs->worker_bytes = ((rows * round_up(channels_, kLineFloats)) + project_->scratch_floats(rows)) * sizeof(float);
   }
 
   Matrix make_gates(const Run& run, ConstMatrix in) const {
@@ -120,7 +121,7 @@ class SqueezeExcite {
     const auto multiply = [&](const Pointwise<Isa>& stage, ConstMatrix from, Matrix to) {
       const BoundEpilogue<Isa> epilogue = stage.epilogue().bind(run);
       parallel_ranges(run, stage.panels().count(), stage.panels().depth() * Isa::kTileVectors * 4,
-                      [&](Range panels, int /*worker*/) { stage.run(run, epilogue, from, to, {0, batch_}, panels); });
+                      [&](Range panels, int /*worker*/) { stage.run(run, from, batch_, panels, {to, &epilogue}); });
     };
     multiply(reduce_, gates, reduced);
     multiply(expand_, reduced, gates);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "simd/gemm.hpp"
+#include "simd/gemm_tasks.hpp"
 #include "simd/window.hpp"
 #include "simd/winograd_transforms.hpp"
 

@@ -10,6 +10,7 @@ struct Avx512 : PortableTraits<Avx512, xsimd::avx512bw> {
   static constexpr int kAccumulators = 24;
   static constexpr int kTileVectors = 4;
   static constexpr int kPairedAccumulators = 21;
+  static constexpr double kPairedSpeed = 1.38;
   static bool has_separate_adders() { return __builtin_cpu_is("amd") != 0; }
 
   using Mask = __mmask16;

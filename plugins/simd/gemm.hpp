@@ -95,8 +95,12 @@ class PanelMultiplier {
     if (tile_.clamps) std::tie(tile_.low, tile_.high) = std::pair(epilogue->low, epilogue->high);
     // The tiles share out the fetching of the next block, so that it goes on evenly.
     const bool prefetches = product_.prefetches || !is_last;
-    tile_.prefetch = reinterpret_cast<const char*>(prefetches ? next_weights : tile_.weights);
-    tile_.prefetch_step = prefetches ? std::min(divide_up(row_bytes, tiles_), kLineFloats * kFloatBytes) : 0;
+    const auto* next_block = reinterpret_cast<const char*>(next_weights);
+    tile_.prefetcher = {reinterpret_cast<const char*>(tile_.weights), 0, 0};
+    if (prefetches)
+      tile_.prefetcher = {
+          next_block, steps * row_bytes / 2,
+          std::min(divide_up(Method::kStepsPerPrefetch * row_bytes / 2, tiles_), kLineFloats * kFloatBytes)};
     const bool finishes = is_last && epilogue != nullptr && !epilogue->rest.empty();
 
     int64_t row = 0;
@@ -113,8 +117,8 @@ class PanelMultiplier {
       }
       tile_.out = tile_.out.at(rows);
       if (tile_.addend.data != nullptr) tile_.addend = tile_.addend.at(rows);
-      if (tile_.prefetch < reinterpret_cast<const char*>(next_weights) + (steps * row_bytes))
-        tile_.prefetch += steps * tile_.prefetch_step;
+      if (tile_.prefetcher.first < next_block + tile_.prefetcher.second)
+        tile_.prefetcher.first += steps / Method::kStepsPerPrefetch * tile_.prefetcher.step;
     }
     tile_.weights = next_weights;
   }

@@ -89,14 +89,15 @@ class GemmTasks {
   bool is_serial_;
 };
 
-/// A rough time in cycles, to rank routines: two vector multiply-adds a cycle, while weights arrive from memory.
+/// A rough time in cycles, to rank routines: `speed` times two vector multiply-adds a cycle, while weights arrive from
+/// memory. The two overlap imperfectly.
 template <class Isa>
 double gemm_cycles(int64_t rows, int64_t weight_floats, double speed = 1) {
   constexpr double kFloatsPerCycle = 2;
   const auto weights = static_cast<double>(weight_floats);
-  const double compute = static_cast<double>(rows) * weights / Isa::kLanes / 2 / speed;
+  const double compute = static_cast<double>(rows) * weights / Isa::kLanes / 2;
   const double memory = weights / kFloatsPerCycle;
-  return std::max(compute, memory) + (std::min(compute, memory) / 4);
+  return std::max(compute / speed, memory) + (std::min(compute, memory) / 4);
 }
 
 }  // namespace softneuro::simd

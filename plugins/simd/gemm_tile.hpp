@@ -11,6 +11,19 @@ namespace softneuro::simd {
 /// Each row needs a pointer in a general register.
 inline constexpr int kMaxTileRows = 8;
 
+/// Fetches into the level-2 cache, a little on each turn of a tile's loop. Memory serves two streams faster than one.
+struct Prefetcher {
+  const char* first;
+  int64_t second;  ///< bytes from the first stream
+  int64_t step;
+
+  void advance() {
+    __builtin_prefetch(first, 0, 2);
+    __builtin_prefetch(first + second, 0, 2);
+    first += step;
+  }
+};
+
 /// out = clamp(bias + sum over taps and depth of rows * weights + addend). A tap is one place in a convolution's
 /// window.
 struct Tile {
@@ -25,9 +38,7 @@ struct Tile {
   bool clamps;
   float low;
   float high;
-  /// Weights that a later tile needs. One line is fetched for each step of depth, `prefetch_step` bytes further on.
-  const char* prefetch;
-  int64_t prefetch_step;
+  Prefetcher prefetcher;  ///< of weights that a later tile needs
 };
 
 /// How a tile computes its sums: here, with one multiply-add for each term.
@@ -35,6 +46,7 @@ template <class Isa>
 struct PlainSums {
   using Vec = typename Isa::Vec;
   static constexpr int kAccumulators = Isa::kAccumulators;
+  static constexpr int kStepsPerPrefetch = 1;
 
   template <int kRows, int kVectors>
   static void compute(const Tile& tile, Vec (&sums)[kRows][kVectors]) {
@@ -43,12 +55,12 @@ struct PlainSums {
       SN_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = bias;
     }
     const float* weights = tile.weights;
-    const char* prefetch = tile.prefetch;
+    Prefetcher prefetcher = tile.prefetcher;
     for (int64_t tap = 0; tap < tile.taps; ++tap) {
       const float* rows[kRows];
       SN_UNROLL for (int r = 0; r < kRows; ++r) rows[r] = tile.rows[(tap * kMaxTileRows) + r];
-      for (int64_t k = 0; k < tile.depth; ++k, weights += kVectors * Isa::kLanes, prefetch += tile.prefetch_step) {
-        __builtin_prefetch(prefetch, 0, 2);
+      for (int64_t k = 0; k < tile.depth; ++k, weights += kVectors * Isa::kLanes) {
+        if (kVectors > 1) prefetcher.advance();  // a one-vector tile has no load to spare, and little to fetch
         step(rows, k, weights, sums);
       }
     }

@@ -76,9 +76,10 @@ template <class Isa, class Body>
 
 // ---- Threads ----
 
-/// How many tasks `work` is worth, counted in vector operations. Handing one to a worker costs about a thousand.
+/// How many tasks `work` is worth, counted in vector operations. Handing one over, with its data, costs several
+/// thousand.
 inline int64_t task_count(int threads, int64_t work) {
-  constexpr int64_t kLeastWork = 4096;
+  constexpr int64_t kLeastWork = 12288;
   constexpr int64_t kTasksPerThread = 4;  // so that a slow core doesn't hold up the rest
   const int64_t worthwhile = work / kLeastWork;
   if (threads == 1 || worthwhile < 2) return 1;

@@ -16,7 +16,8 @@
 
 #include <bit>
 
-#include "simd/gemm_tile.hpp"
+#include "simd/gemm.hpp"
+#include "simd/gemm_tasks.hpp"
 #include "simd/row_math.hpp"
 
 namespace softneuro::simd {
@@ -37,6 +38,7 @@ template <class Isa>
 struct PairedSums {
   using Vec = typename Isa::Vec;
   static constexpr int kAccumulators = Isa::kPairedAccumulators;
+  static constexpr int kStepsPerPrefetch = 3;
   static constexpr int64_t kLanes = Isa::kLanes;
 
   template <int kRows, int kVectors>
@@ -49,9 +51,9 @@ struct PairedSums {
       SN_UNROLL for (Vec& sum : sums[r]) sum = Vec(-rows[r][depth]);
     }
     const float* weights = tile.weights;
-    const char* prefetch = tile.prefetch;
-    for (int64_t k = 0, step = tile.prefetch_step; k < depth; k += 3, weights += 3 * kWidth) {
-      SN_UNROLL for (int i = 0; i < 3; ++i, prefetch += step) __builtin_prefetch(prefetch, 0, 2);
+    Prefetcher prefetcher = tile.prefetcher;
+    for (int64_t k = 0; k < depth; k += 3, weights += 3 * kWidth) {
+      prefetcher.advance();
       add_pair(rows, k, weights, sums);
       PlainSums<Isa>::step(rows, k + 2, weights + (2 * kWidth), sums);
     }
@@ -157,10 +159,24 @@ struct Balance {
   }
 };
 
-/// A tile's speed with paired sums over its speed with plain ones, roughly.
+/// The rows and the panel are balanced. The flags say which block of depth they are.
 template <class Isa>
-double paired_speed() {
-  return Isa::has_separate_adders() ? 1.35 : 0.7;
+void multiply_balanced_panel(const MatrixRows& left, const PanelProduct<Isa>& product, bool is_first = true,
+                             bool is_last = true) {
+  PanelMultiplier<Isa, MatrixRows, PairedSums<Isa>>(left, product)
+      .run_block({0, 1}, {0, left.depth()}, is_first, is_last);
+}
+
+/// As gemm_cycles, with the balancing of the rows, for a depth that is cut into `blocks`.
+template <class Isa>
+double paired_cycles(const Panels<Isa>& panels, int64_t rows, int64_t blocks) {
+  constexpr int64_t kTermSteps = 8;       // starting and finishing a tile, in steps of depth
+  constexpr int64_t kBalanceCycles = 40;  // for a row, and about 4 more for each of its vectors
+  const int64_t depth = panels.depth();
+  const double useful = static_cast<double>(depth) / static_cast<double>(depth + (kTermSteps * blocks));
+  const double speed = (Isa::has_separate_adders() ? Isa::kPairedSpeed : 0.7) * useful;
+  return gemm_cycles<Isa>(rows, panels.floats(), speed) +
+         static_cast<double>(rows * ((kBalanceCycles * blocks) + (4 * depth / Isa::kLanes)));
 }
 
 }  // namespace softneuro::simd

@@ -30,15 +30,7 @@ class PairedWeights {
   size_t bytes() const { return floats() * sizeof(float); }
   size_t scratch_bytes(int64_t rows) const { return rows * pitch() * sizeof(float); }
 
-  double cycles(int64_t rows) const {
-    constexpr double kTermSteps = 8;       // starting and finishing a tile, in steps of depth
-    constexpr double kBalanceCycles = 40;  // for a row, and about 4 more for each of its vectors
-    const auto blocks = static_cast<double>(blocks_);
-    const auto depth = static_cast<double>(panels_.depth());
-    const double speed = paired_speed<Isa>() * depth / (depth + (kTermSteps * blocks));
-    return gemm_cycles<Isa>(rows, panels_.floats(), speed) +
-           (static_cast<double>(rows) * ((kBalanceCycles * blocks) + (4 * depth / Isa::kLanes)));
-  }
+  double cycles(int64_t rows) const { return paired_cycles(panels_, rows, blocks_); }
 
   GemmTasks<Isa> tasks(int64_t rows, int64_t repeats, int threads, int64_t row_block) const {
     return GemmTasks<Isa>::keeping_rows_together(panels_, rows, repeats, threads, row_block,
@@ -68,8 +60,7 @@ class PairedWeights {
         const Range columns = panels_.columns_of(panel);
         const PanelProduct<Isa> product =
             target.product(packed + offset_of(block, columns.begin), packed, {0, rows.size()}, columns);
-        PanelMultiplier<Isa, MatrixRows, PairedSums<Isa>>(copy, product)
-            .run_block({0, 1}, {0, copy.depth()}, block == 0, block == blocks_ - 1);
+        multiply_balanced_panel<Isa>(copy, product, block == 0, block == blocks_ - 1);
       }
     }
   }

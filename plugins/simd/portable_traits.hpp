@@ -10,7 +10,7 @@
 namespace softneuro::simd {
 
 template <class Self, class Architecture>
-struct PortableTraits {
+struct PortableTraits {  // NOLINT(bugprone-crtp-constructor-accessibility): never constructed
   using Vec = xsimd::batch<float, Architecture>;
   static constexpr int kLanes = Vec::size;
 
@@ -20,6 +20,8 @@ struct PortableTraits {
   static constexpr int kTileVectors = 2;
   /// Paired sums need two rows of weights, two broadcasts and two temporaries.
   static constexpr int kPairedAccumulators = 8;
+  /// Theirs over a plain tile's, given separate adders. With so few sums, the latency of a multiply-add limits it.
+  static constexpr double kPairedSpeed = 1.14;
   /// Whether two vector additions can start beside two multiply-adds in each cycle.
   static bool has_separate_adders() { return false; }
 

@@ -109,12 +109,12 @@ class MatrixVector : RowsTimesMatrix<Isa> {
     const BoundEpilogue<Isa> epilogue = this->epilogue_.bind(run);
     parallel_ranges(run, divide_up(this->columns_, kAtOnce), this->rows_ * this->depth_ * kAtOnce / Isa::kLanes * 8,
                     [&](Range range, int /*worker*/) {
+                      // The rows of weights that go together lie far apart, so that each is a long stream for the
+                      // prefetchers.
                       const Range columns{range.begin * kAtOnce, std::min(range.end * kAtOnce, this->columns_)};
-                      for (int64_t first = columns.begin; first < columns.end; first += kAtOnce) {
-                        for (int64_t row = 0; row < this->rows_; ++row) {
-                          dot_products(in.row(row), weights.at(first), std::min(kAtOnce, columns.end - first),
-                                       bias == nullptr ? nullptr : bias + first, out.row(row) + first);
-                        }
+                      for (int64_t first = columns.begin; first < columns.begin + range.size(); ++first) {
+                        for (int64_t row = 0; row < this->rows_; ++row)
+                          dot_products(in.row(row), weights, bias, {first, columns.end}, range.size(), out.row(row));
                       }
                       epilogue.apply(out.at(0, columns.begin), {0, this->rows_}, columns);
                     });
@@ -124,20 +124,22 @@ class MatrixVector : RowsTimesMatrix<Isa> {
   using Vec = typename Isa::Vec;
   static constexpr int64_t kAtOnce = 8;
 
-  [[gnu::flatten]] void dot_products(const float* in, ConstMatrix weights, int64_t count, const float* bias,
-                                     float* out) const {
+  /// For every `step`th of the columns, of which there are at most kAtOnce.
+  [[gnu::flatten]] void dot_products(const float* in, ConstMatrix weights, const float* bias, Range columns,
+                                     int64_t step, float* out) const {
     Vec sums[kAtOnce];
     const float* rows[kAtOnce];
     SN_UNROLL for (int64_t i = 0; i < kAtOnce; ++i) {
       sums[i] = Vec(0.0F);
-      rows[i] = weights.row(std::min(i, count - 1));
+      rows[i] = weights.row(std::min(columns.begin + (i * step), columns.end - 1));
     }
     for_vectors<Isa>(this->depth_, [&](int64_t k, auto lanes) {
       const Vec value = lanes.load(in + k);
       SN_UNROLL for (int64_t i = 0; i < kAtOnce; ++i) sums[i] = xsimd::fma(value, lanes.load(rows[i] + k), sums[i]);
     });
     SN_UNROLL for (int64_t i = 0; i < kAtOnce; ++i) {
-      if (i < count) out[i] = Isa::sum_of(sums[i]) + (bias == nullptr ? 0 : bias[i]);
+      const int64_t column = columns.begin + (i * step);
+      if (column < columns.end) out[column] = Isa::sum_of(sums[i]) + (bias == nullptr ? 0 : bias[column]);
     }
   }
 };

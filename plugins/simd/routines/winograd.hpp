@@ -10,6 +10,7 @@
 
 #include "simd/gemm.hpp"
 #include "simd/gemm_tasks.hpp"
+#include "simd/paired_sums.hpp"
 #include "simd/window.hpp"
 #include "simd/winograd_transforms.hpp"
 
@@ -19,31 +20,33 @@ template <class Isa, int kTile>
 class Winograd {
  public:
   /// As gemm_cycles, with the transforms' loads, sums and stores.
-  static double cycles(const Window& window) {
+  static double cycles(const Window& window, bool is_paired) {
     const int64_t tiles = tile_count(window);
     const Panels<Isa> panels(window.in_channels, window.out_channels);
     const int64_t vectors = divide_up(window.in_channels, kLanes) + divide_up(window.out_channels, kLanes);
     constexpr double kCyclesPerPoint = 4;
-    return gemm_cycles<Isa>(tiles, kPoints * panels.floats()) +
-           (kCyclesPerPoint * static_cast<double>(tiles * kPoints * vectors));
+    const double products = is_paired ? paired_cycles(panels, tiles, 1) : gemm_cycles<Isa>(tiles, panels.floats());
+    return kPoints * (products + (kCyclesPerPoint * static_cast<double>(tiles * vectors)));
   }
 
-  Winograd(const Problem& problem, const Needs& needs, int64_t block_tiles)
+  Winograd(const Problem& problem, const Needs& needs, int64_t block_tiles, bool is_paired)
       : window_(problem),
         panels_(window_.in_channels, window_.out_channels),
         epilogue_(problem, needs, 0, 1),
         tiles_(tile_count(window_)),
-        depth_pitch_(round_up(window_.in_channels, kLineFloats)),
+        is_paired_(is_paired),
+        depth_(is_paired ? balanced_depth(window_.in_channels) : window_.in_channels),
+        depth_pitch_(is_paired ? balanced_pitch<Isa>(window_.in_channels) : round_up(depth_, kLineFloats)),
         zeros_(depth_pitch_),
         bias_(problem.layer().input(2)),
         output_(problem.output()) {
     // Weights that don't stay in the cache are read again for each block, so then blocks are larger.
-    const int64_t weight_floats = kPoints * panels_.floats();
+    const int64_t weight_floats = kPoints * depth_ * panels_.padded_columns();
     const bool streams = weight_floats > cache_floats() * 3 / 4;
-    if (block_tiles == 0) block_tiles = streams ? 54 : 18;
+    if (block_tiles == 0) block_tiles = streams ? 120 : 24;
     blocks_ = divide_up(tiles_, block_tiles);
     const int threads = problem.threads();
-    shares_blocks_ = threads > 1 && streams && blocks_ < 2 * threads && panels_.count() >= threads;
+    shares_blocks_ = threads > 1 && streams && tiles_ < threads * block_tiles * 3 / 8 && panels_.count() >= threads;
     if (!shares_blocks_ && task_count(threads, tiles_ * weight_floats / kLanes) > 1)
       blocks_ = std::min(round_up(blocks_, threads), tiles_);
 
@@ -54,13 +57,14 @@ class Winograd {
     const size_t input_bytes = kPoints * input_stride_ * sizeof(float);
     needs->worker_bytes = (kPoints * product_stride_ * sizeof(float)) + (shares_blocks_ ? 0 : input_bytes);
     needs->workspace_bytes = shares_blocks_ ? input_bytes : 0;
-    needs->cost = cycles(window_);
+    needs->cost = cycles(window_, is_paired);
 
     use_float32(problem, needs);
     needs.channels_last(0, SN_PITCHED);
     needs.channels_last(output_, SN_PITCHED);
     needs[output_].overwrites = epilogue_.overwritable();
-    needs.add_pack("winograd", kTile, (panels_.padded_columns() + weight_floats) * sizeof(float), {1, bias_});
+    needs.add_pack(is_paired ? "paired winograd" : "winograd", kTile,
+                   (panels_.padded_columns() + weight_floats) * sizeof(float), {1, bias_});
   }
 
   void pack(const Run& run, float* packed) const {
@@ -77,15 +81,15 @@ class Winograd {
         const Range tiles = even_part(tiles_, blocks_, block);
         float* products = run.worker_space(worker);
         float* inputs = products + (kPoints * product_stride_);
-        transform_inputs(job, tiles, inputs);
+        prepare_inputs(job, tiles, inputs);
         for (int64_t panel = 0; panel < panels_.count(); ++panel) run_panel(job, tiles, panel, inputs, products);
       });
     }
     for (int64_t block = 0; block < blocks_; ++block) {
       const Range tiles = even_part(tiles_, blocks_, block);
       parallel_ranges(run, tiles.size(), depth_pitch_ / kLanes * kPoints * 8, [&](Range part, int /*worker*/) {
-        transform_inputs(job, {tiles.begin + part.begin, tiles.begin + part.end},
-                         run.workspace() + (part.begin * depth_pitch_));
+        prepare_inputs(job, {tiles.begin + part.begin, tiles.begin + part.end},
+                       run.workspace() + (part.begin * depth_pitch_));
       });
       run.parallel_for(panels_.count(), [&](int64_t panel, int worker) {
         run_panel(job, tiles, panel, run.workspace(), run.worker_space(worker));
@@ -127,7 +131,7 @@ class Winograd {
   }
 
   int64_t weights_offset(int64_t panel) const {
-    return panels_.padded_columns() + (kPoints * panels_.offset_of(panel));
+    return panels_.padded_columns() + (kPoints * depth_ * panels_.columns_of(panel).begin);
   }
 
   [[gnu::flatten]] void pack_panel(const float* weight, Range columns, float* to) const {
@@ -144,9 +148,11 @@ class Winograd {
                                [&](int index, Vec vector) { taps[i + index] = vector; });
         }
         for (int64_t k = 0; k < count; ++k)
-          transform_weight(taps + (k * 9), to + ((first + k) * width) + column, depth * width);
+          transform_weight(taps + (k * 9), to + ((first + k) * width) + column, depth_ * width);
       }
     }
+    for (int64_t point = 0; point < kPoints && is_paired_; ++point, to += depth_ * width)
+      Balance<Isa>::panel(to, depth, width, to);
   }
 
   static void transform_weight(const Vec* g, float* to, int64_t point_stride) {
@@ -155,6 +161,16 @@ class Winograd {
     SN_UNROLL for (int y = 0; y < kSpan; ++y) {
       const Points row = Transforms::weight({columns[0][y], columns[1][y], columns[2][y]});
       SN_UNROLL for (int x = 0; x < kSpan; ++x) row[x].store_unaligned(to + (((y * kSpan) + x) * point_stride));
+    }
+  }
+
+  void prepare_inputs(const Job& job, Range tiles, float* to) const {
+    for (int64_t first = tiles.begin; first < tiles.end; first += kMaxTileRows, to += kMaxTileRows * depth_pitch_) {
+      const Range some{first, std::min<int64_t>(first + kMaxTileRows, tiles.end)};
+      transform_inputs(job, some, to);
+      for (int64_t point = 0; point < kPoints && is_paired_; ++point) {
+        Balance<Isa>::rows({to + (point * input_stride_), depth_pitch_}, some.size(), window_.in_channels);
+      }
     }
   }
 
@@ -195,10 +211,14 @@ class Winograd {
     const Range columns = panels_.columns_of(panel);
     const int64_t width = round_up(columns.size(), kLanes);
     const float* weights = job.packed + weights_offset(panel);
-    for (int64_t point = 0; point < kPoints; ++point, weights += window_.in_channels * width) {
-      const MatrixRows left({inputs + (point * input_stride_), depth_pitch_}, window_.in_channels);
-      multiply_panel<Isa>(
-          left, {weights, nullptr, {products + (point * product_stride_), kWidth}, {0, tiles.size()}, {0, width}});
+    for (int64_t point = 0; point < kPoints; ++point, weights += depth_ * width) {
+      const MatrixRows left({inputs + (point * input_stride_), depth_pitch_}, depth_);
+      const PanelProduct<Isa> product{
+          weights, nullptr, {products + (point * product_stride_), kWidth}, {0, tiles.size()}, {0, width}};
+      if constexpr (kOffersPairs<Isa>) {
+        if (is_paired_) multiply_balanced_panel<Isa>(left, product);
+      }
+      if (!is_paired_) multiply_panel<Isa>(left, product);
     }
     for (int64_t tile = tiles.begin; tile < tiles.end; ++tile, products += kWidth)
       transform_output(job, corner_of(tile), columns, products);
@@ -249,6 +269,8 @@ class Winograd {
   Panels<Isa> panels_;
   Epilogue<Isa> epilogue_;
   int64_t tiles_;
+  bool is_paired_;
+  int64_t depth_;  ///< of the products: the input channels, and what balancing adds
   int64_t depth_pitch_;
   std::vector<float> zeros_;
   int bias_;
@@ -259,7 +281,7 @@ class Winograd {
   int64_t product_stride_;  ///< likewise; these matrices are [tiles][kWidth]
 };
 
-/// Picks the tile size.
+/// Picks the tile size and the kind of sums.
 template <class Isa>
 class WinogradConv {
  public:
@@ -286,10 +308,18 @@ class WinogradConv {
 
   static std::variant<Small, Large> choose(const Problem& problem, const Needs& needs) {
     const Window window(problem);
-    const bool is_small =
-        problem.setting(0) == 0 ? Small::cycles(window) < Large::cycles(window) : problem.setting(0) == 2;
-    if (is_small) return Small(problem, needs, problem.setting(1));
-    return Large(problem, needs, problem.setting(1));
+    const auto prefers_pairs = [&](auto cycles) {
+      if (!kOffersPairs<Isa> || problem.setting(2) == 0)
+        return kOffersPairs<Isa> && cycles(window, true) < cycles(window, false);
+      return problem.setting(2) == 2;
+    };
+    const bool small_pairs = prefers_pairs(Small::cycles);
+    const bool large_pairs = prefers_pairs(Large::cycles);
+    const bool is_small = problem.setting(0) == 0
+                              ? Small::cycles(window, small_pairs) < Large::cycles(window, large_pairs)
+                              : problem.setting(0) == 2;
+    if (is_small) return Small(problem, needs, problem.setting(1), small_pairs);
+    return Large(problem, needs, problem.setting(1), large_pairs);
   }
 
   std::variant<Small, Large> kernel_;
@@ -298,8 +328,10 @@ class WinogradConv {
 template <class Isa>
 void add_winograd_routines(Table& table) {
   static constexpr int64_t kTiles[] = {2, 4};
-  static constexpr int64_t kBlocks[] = {12, 18, 30, 54, 108};
-  static constexpr sn_tunable kTunables[] = {tunable("tile", kTiles), tunable("block_tiles", kBlocks)};
+  static constexpr int64_t kBlocks[] = {12, 24, 60, 120, 240};
+  static constexpr int64_t kTerms[] = {1, 2};  // for each multiply-add: plain or paired sums
+  static constexpr sn_tunable kTunables[] = {tunable("tile", kTiles), tunable("block_tiles", kBlocks),
+                                             tunable("terms", kTerms)};
   table.add<WinogradConv<Isa>>({"conv2"}, {SN_CHANNELS_LAST, true, "wg3x3_nxn", kTunables});
 }
 

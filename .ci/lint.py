@@ -77,6 +77,11 @@ def tidy(files: list[Path]) -> bool:
 
     keys: dict[Path, str | None] = {path: key(path) for path in files if path in commands and path in includes}
     covered = {header for source in keys for header in includes[source]}
+    # The SIMD templates have no sources but generated ones, of which one ISA's are enough for most.
+    for source in sorted((path for path in commands if path.is_relative_to(BUILD)), reverse=True):
+        if not (includes[source] - covered).isdisjoint(files):
+            keys[source] = key(source)
+            covered |= includes[source]
     keys |= {path: None for path in files if path not in covered}
     CLEAN.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

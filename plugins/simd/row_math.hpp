@@ -1,6 +1,7 @@
 // Reductions along and across rows, for the layers that normalise and pool.
 #pragma once
 
+#include <bit>
 #include <numbers>
 
 #include "simd/element_chain.hpp"
@@ -91,15 +92,40 @@ struct RowMath {
   }
 };
 
-/// Calls body(columns, worker) on runs of whole cache lines that make up [0, count).
-template <class Body>
-void parallel_columns(const Run& run, int64_t count, int64_t rows, Body body) {
-  const int64_t lines = divide_up(count, kLineFloats);
-  const int64_t tasks = std::min({lines, task_count(run.threads(), lines * rows * 2), int64_t{run.threads()}});
-  run.parallel_for(tasks, [&](int64_t task, int worker) {
-    const Range part = even_part(lines, tasks, task);
-    body(Range{part.begin * kLineFloats, std::min(part.end * kLineFloats, count)}, worker);
-  });
-}
+/// Sums of the columns of a matrix, on all threads. A tall one goes in strips of rows, because the threads wrote it so
+/// and each finds its own rows in its cache. The strips don't depend on the thread count.
+template <class Isa>
+class ColumnSums {
+ public:
+  ColumnSums(int64_t rows, int64_t columns)
+      : rows_(rows),
+        columns_(columns),
+        pitch_(round_up(columns, kLineFloats)),
+        strips_(std::min<int64_t>(std::bit_floor<uint64_t>(divide_up(rows, kLeastRows)), kMostStrips)) {}
+
+  int64_t scratch_floats() const { return strips_ * pitch_; }
+
+  /// As RowMath::sum_columns.
+  template <class... Term>
+  void run(const Run& run, ConstMatrix matrix, float factor, float* sums, float* scratch, Term... term) const {
+    const Matrix partial{scratch, pitch_};
+    parallel_ranges(run, strips_, rows_ / strips_ * pitch_ / Isa::kLanes * 6, [&](Range strips, int /*worker*/) {
+      for (int64_t strip = strips.begin; strip < strips.end; ++strip) {
+        const Range rows = even_part(rows_, strips_, strip);
+        RowMath<Isa>::sum_columns(matrix.at(rows.begin), rows.size(), columns_, 1, partial.row(strip), term...);
+      }
+    });
+    RowMath<Isa>::sum_columns(partial, strips_, columns_, factor, sums);
+  }
+
+ private:
+  static constexpr int64_t kLeastRows = 48;
+  static constexpr int64_t kMostStrips = 16;
+
+  int64_t rows_;
+  int64_t columns_;
+  int64_t pitch_;
+  int64_t strips_;
+};
 
 }  // namespace softneuro::simd

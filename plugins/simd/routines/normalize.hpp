@@ -109,17 +109,18 @@ class ChannelNorm {
         group_channels_(problem.layer().type() == "group_norm" ? channels_ / problem.layer().integer("groups") : 1),
         pictures_(is_batch_norm_ ? 1 : problem.tensor(0).dims[0]),
         pixels_(count_of(problem.tensor(0)) / channels_ / pictures_),
+        sums_(pixels_, channels_),
         output_(problem.output()) {
     use_float32(problem, needs);
     needs.channels_last(0, SN_PITCHED);
     needs.channels_last(output_, SN_PITCHED);
     needs[output_].overwrites = 0;
-    needs->workspace_bytes = 2 * channels_ * sizeof(float);
+    needs->workspace_bytes = (sums_.scratch_floats() + (2 * channels_)) * sizeof(float);
   }
 
   void run(const Run& run) const {
     const BoundEpilogue<Isa> epilogue = epilogue_.bind(run);
-    float* means = run.workspace();
+    float* means = run.workspace() + sums_.scratch_floats();
     float* factors = means + channels_;
     for (int64_t picture = 0; picture < pictures_; ++picture) {
       const ConstMatrix in = pixels_of(run.tensor(0)).at(picture * pixels_);
@@ -149,16 +150,11 @@ class ChannelNorm {
 
   void measure(const Run& run, ConstMatrix in, float* means, float* variances) const {
     const float share = 1 / static_cast<float>(pixels_);
-    parallel_columns(run, channels_, pixels_, [&](Range columns, int /*worker*/) {
-      RowMath<Isa>::sum_columns(in.at(0, columns.begin), pixels_, columns.size(), share, means + columns.begin);
-    });
+    sums_.run(run, in, share, means, run.workspace());
     average_groups(means);
-    parallel_columns(run, channels_, pixels_, [&](Range columns, int /*worker*/) {
-      RowMath<Isa>::sum_columns(in.at(0, columns.begin), pixels_, columns.size(), share, variances + columns.begin,
-                                [&](Vec value, int64_t i, auto lanes) {
-                                  const Vec deviation = value - lanes.load(means + columns.begin + i);
-                                  return deviation * deviation;
-                                });
+    sums_.run(run, in, share, variances, run.workspace(), [means](Vec value, int64_t channel, auto lanes) {
+      const Vec deviation = value - lanes.load(means + channel);
+      return deviation * deviation;
     });
     average_groups(variances);
   }
@@ -188,6 +184,7 @@ class ChannelNorm {
   int64_t group_channels_;
   int64_t pictures_;  ///< that have statistics of their own
   int64_t pixels_;
+  ColumnSums<Isa> sums_;
   int output_;
 };
 

@@ -30,6 +30,8 @@ class Sum {
     for (const int axis : std::span(kept, order.end())) inner_ *= input.dims[axis];
     if (layer.type() != "reduce_sum") factor_ = 1 / static_cast<float>(reduced_);
 
+    if (shares_rows()) needs->workspace_bytes = ColumnSums<Isa>(reduced_, inner_).scratch_floats() * sizeof(float);
+
     const bool keeps_axes = problem.tensor(output_).rank == input.rank;
     uint8_t* output_order = needs[output_].order;
     for (const int axis : order) {
@@ -42,16 +44,12 @@ class Sum {
   void run(const Run& run) const {
     const float* in = run.data(0);
     float* out = run.data(output_);
-    const auto sum_block = [&](int64_t outer, Range columns) {
-      RowMath<Isa>::sum_columns({in + (outer * reduced_ * inner_) + columns.begin, inner_}, reduced_, columns.size(),
-                                factor_, out + (outer * inner_) + columns.begin);
-    };
-    if (outer_ == 1 && inner_ > 1)
-      return parallel_columns(run, inner_, reduced_, [&](Range columns, int /*worker*/) { sum_block(0, columns); });
+    if (shares_rows()) return ColumnSums<Isa>(reduced_, inner_).run(run, {in, inner_}, factor_, out, run.workspace());
     parallel_ranges(run, outer_, (reduced_ * inner_ / Isa::kLanes * 2) + 16, [&](Range range, int /*worker*/) {
       for (int64_t outer = range.begin; outer < range.end; ++outer) {
         if (inner_ > 1) {
-          sum_block(outer, {0, inner_});
+          RowMath<Isa>::sum_columns({in + (outer * reduced_ * inner_), inner_}, reduced_, inner_, factor_,
+                                    out + (outer * inner_));
         } else {
           out[outer] = RowMath<Isa>::sum_of(in + (outer * reduced_), reduced_) * factor_;
         }
@@ -60,6 +58,8 @@ class Sum {
   }
 
  private:
+  bool shares_rows() const { return outer_ == 1 && inner_ > 1; }
+
   int output_;
   int64_t outer_ = 1;
   int64_t reduced_ = 1;

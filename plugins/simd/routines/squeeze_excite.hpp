@@ -89,6 +89,7 @@ class SqueezeExcite {
         batch_(problem.tensor(0).dims[0]),
         channels_(problem.tensor(0).dims[1]),
         pixels_(count_of(problem.tensor(0)) / batch_ / channels_),
+        sums_(pixels_, channels_),
         output_(problem.output()) {
     use_float32(problem, needs);
     needs.channels_last(0, SN_PITCHED);
@@ -98,7 +99,8 @@ class SqueezeExcite {
     for (const int unread : {problem.layer().input(1), std::min(excite.input(0), excite.input(1))}) {
       if (unread >= 0) needs[unread].spacing = SN_UNREAD;
     }
-    needs->workspace_bytes = batch_ * (channels_ + reduce_.panels().columns()) * sizeof(float);
+    needs->workspace_bytes =
+        (sums_.scratch_floats() + (batch_ * (channels_ + reduce_.panels().columns()))) * sizeof(float);
     if (layers.project == problem.layer_count()) {
       needs[output_].overwrites = 0;
       return;
@@ -110,13 +112,10 @@ class SqueezeExcite {
   }
 
   Matrix make_gates(const Run& run, ConstMatrix in) const {
-    const Matrix gates{run.workspace(), channels_};
+    const Matrix gates{run.workspace() + sums_.scratch_floats(), channels_};
     const Matrix reduced{gates.row(batch_), reduce_.panels().columns()};
     for (int64_t picture = 0; picture < batch_; ++picture) {
-      parallel_columns(run, channels_, pixels_, [&](Range columns, int /*worker*/) {
-        RowMath<Isa>::sum_columns(in.at(picture * pixels_, columns.begin), pixels_, columns.size(),
-                                  1 / static_cast<float>(pixels_), gates.row(picture) + columns.begin);
-      });
+      sums_.run(run, in.at(picture * pixels_), 1 / static_cast<float>(pixels_), gates.row(picture), run.workspace());
     }
     const auto multiply = [&](const Pointwise<Isa>& stage, ConstMatrix from, Matrix to) {
       const BoundEpilogue<Isa> epilogue = stage.epilogue().bind(run);
@@ -135,6 +134,7 @@ class SqueezeExcite {
   int64_t batch_;
   int64_t channels_;
   int64_t pixels_;
+  ColumnSums<Isa> sums_;
   int output_;
 };
 

@@ -2,21 +2,18 @@
 
 #include <memory>
 
+#include "simd/balance.hpp"
 #include "simd/packed_weights.hpp"
-#include "simd/paired_sums.hpp"
 
 namespace softneuro::simd {
 
-inline constexpr Refusal kTooShallow = "it takes at least 32 input channels";
-
-/// PackedWeights for paired sums. Each block of depth is balanced on its own, so they lie as [bias][block][panels].
-/// The rows are copied and balanced a block at a time, and that copy serves all the panels.
+/// PackedWeights for paired sums. Each block of depth is balanced on its own, so they lie as [bias][the depth's
+/// factors][block][panels]. A tap is at least 32 deep, so a block has no more than kMaxBlockTaps. The rows are copied
+/// and balanced a block at a time, and that copy serves all the panels.
 template <class Isa>
 class PairedWeights {
  public:
   static constexpr bool kIsPaired = true;
-  /// Of a tap, so that a block has no more than kMaxBlockTaps.
-  static constexpr int64_t kLeastDepth = 32;
 
   PairedWeights(int64_t depth, int64_t columns)
       : panels_(depth, columns),
@@ -38,10 +35,13 @@ class PairedWeights {
   }
 
   void pack_transposed(const Run& run, const float* weight, int64_t taps, const float* bias, float* packed) const {
+    Balance<Isa>::factors_of_transposed(run, weight, panels_.columns(), panels_.depth(), taps,
+                                        packed + factors_offset(0));
     pack_with(run, bias, packed,
               [&](int64_t panel, float* to) { panels_.pack_transposed(panel, {weight, panels_.depth()}, taps, to); });
   }
   void pack(const Run& run, ConstMatrix weight, const float* bias, float* packed) const {
+    Balance<Isa>::factors_of(weight, panels_.depth(), panels_.columns(), packed + factors_offset(0));
     pack_with(run, bias, packed, [&](int64_t panel, float* to) { panels_.pack(panel, weight, to); });
   }
 
@@ -53,7 +53,7 @@ class PairedWeights {
       for (int64_t first = 0; first < rows.size(); first += kMaxTileRows) {
         const int64_t count = std::min<int64_t>(kMaxTileRows, rows.size() - first);
         gather(left, {rows.begin + first, rows.begin + first + count}, depths, balanced.at(first));
-        Balance<Isa>::rows(balanced.at(first), count, depths.size());
+        Balance<Isa>::rows(balanced.at(first), count, depths.size(), packed + factors_offset(block));
       }
       const MatrixRows copy(balanced, balanced_depth(depths.size()));
       for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
@@ -71,8 +71,10 @@ class PairedWeights {
     return {block * block_depth_, std::min((block + 1) * block_depth_, panels_.depth())};
   }
 
+  int64_t factors_offset(int64_t block) const { return panels_.padded_columns() + (block * block_depth_); }
   int64_t offset_of(int64_t block, int64_t column) const {
-    return ((1 + (block * balanced_depth(block_depth_))) * panels_.padded_columns()) +
+    return factors_offset(0) + balanced_pitch<Isa>(panels_.depth()) +
+           (block * balanced_depth(block_depth_) * panels_.padded_columns()) +
            (column * balanced_depth(depths_of(block).size()));
   }
 
@@ -88,7 +90,7 @@ class PairedWeights {
       pack_plainly(panel, own);
       for (int64_t block = 0; block < blocks_; ++block) {
         Balance<Isa>::panel(own + (depths_of(block).begin * width), depths_of(block).size(), width,
-                            packed + offset_of(block, columns.begin));
+                            packed + factors_offset(block), packed + offset_of(block, columns.begin));
       }
     });
   }

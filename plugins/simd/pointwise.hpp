@@ -15,8 +15,8 @@ class Pointwise {
         bias_(problem.layer(layer).input(2)),
         plain_(problem.tensor(weight_).dims[1], problem.tensor(weight_).dims[0]),
         paired_(panels().depth(), panels().columns()),
-        is_paired_(kOffersPairs<Isa> && rows > 1 && panels().depth() >= PairedWeights<Isa>::kLeastDepth &&
-                   paired_.cycles(rows) < plain_.cycles(rows)),
+        is_paired_(kOffersPairs<Isa> && rows > 1 && paired_.cycles(rows) < plain_.cycles(rows) &&
+                   pairing_refusal(problem.tensor(weight_), panels().depth()) == nullptr),
         epilogue_(problem, needs, layer, 1) {
     with_weights([&](const auto& weights) {
       pack_ = needs.add_pack(is_paired_ ? "paired conv" : "conv", 1, weights.bytes(), {weight_, bias_});

@@ -17,6 +17,8 @@ from bench.workload import EngineError, Workload, call, failure
 from zoo.folder import SOFTNEURO
 
 OURS, TUNED = "softneuro", "softneuro tuned"
+START_UP_PEERS = ("onnxruntime", "openvino")
+STARTS = 3  # fresh processes for each engine whose start-up is compared
 REPLY_SECONDS = 600
 # Looser than our own bound, so that a peer that approximates GELU, say, still competes. The report names those.
 PEER_TOLERANCE = 1e-2
@@ -40,10 +42,14 @@ class Result:
 
     problem: str | None = None
     error: float = 0
-    start_ms: float = 0  # load plus first result
+    starts_ms: list[float] = field(default_factory=list)  # load plus first result
     added_memory_mb: float = 0
     tune_seconds: float = 0
     rounds_ms: list[float] = field(default_factory=list)
+
+    @property
+    def start_ms(self) -> float:
+        return statistics.median(self.starts_ms)
 
     @property
     def median_ms(self) -> float:
@@ -140,7 +146,7 @@ def start_checked(engine: Engine, workload: Workload, scratch: Path, result: Res
     if error > max(workload.case.tolerance, 0 if isinstance(engine, Ours) else PEER_TOLERANCE):
         raise EngineError(f"wrong outputs (relative error {error:.2g})")
     result.error = error
-    result.start_ms = report["load_ms"] + report["first_run_ms"]
+    result.starts_ms.append(report["load_ms"] + report["first_run_ms"])
     result.added_memory_mb = report["added_memory_mb"]
     return report["median_ms"]
 
@@ -170,4 +176,14 @@ def measure(workload: Workload, threads: int, names: list[str], schedule: Schedu
                 except EngineError as error:
                     result.problem = str(error)
             running = running[1:] + running[:1]  # no engine always goes first
+
+        for name in [name for name in names if name in (OURS, *START_UP_PEERS)] * (STARTS - 1):
+            with contextlib.ExitStack() as once:
+                try:
+                    if not results[name].problem:
+                        dnn = scratch / "model.dnn"
+                        engine = Ours(workload, threads, dnn) if name == OURS else Peer(workload, threads, name, once)
+                        start_checked(engine, workload, scratch, results[name])
+                except EngineError as error:
+                    results[name].problem = str(error)
     return results

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from bench.measure import OURS, TUNED
-from bench.targets import START_UP_PEERS, Figure, Row, Verdict
+from bench.measure import OURS, START_UP_PEERS, TUNED
+from bench.targets import Figure, Row, Verdict
 from model_cases import FLOAT32_TOLERANCE
 
 

@@ -5,13 +5,12 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from bench.measure import OURS, TUNED, Result
+from bench.measure import OURS, START_UP_PEERS, TUNED, Result
 from bench.peers import PEERS
 from model_cases import DATA_CASES
 from zoo.folder import SUITE, WIDE
 
 WIDE_SET = (*DATA_CASES, *WIDE)
-START_UP_PEERS = ("onnxruntime", "openvino")
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,10 @@ from zoo.folder import SUITE
 
 
 def row(model, tuned_ms):
-    results = {peer: Result(rounds_ms=[30]) for peer in PEERS}
-    results["openvino"] = Result(rounds_ms=[12, 99, 11])
+    results = {peer: Result(starts_ms=[1], rounds_ms=[30]) for peer in PEERS}
+    results["openvino"] = Result(starts_ms=[1], rounds_ms=[12, 99, 11])
     results["ncnn"] = Result(problem="wrong outputs", rounds_ms=[1])
-    return Row(model, 1, results | {OURS: Result(rounds_ms=[8]), TUNED: Result(rounds_ms=[tuned_ms])})
+    return Row(model, 1, results | {OURS: Result(starts_ms=[1], rounds_ms=[8]), TUNED: Result(rounds_ms=[tuned_ms])})
 
 
 def statuses(rows):

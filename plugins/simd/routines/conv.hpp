@@ -124,8 +124,8 @@ template <class Isa, class Weights>
 class DirectConv : public ConvProduct<Isa, Weights> {
  public:
   static Refusal refusal(const Problem& problem) {
-    if (Weights::kIsPaired && problem.tensor(1).dims[1] < PairedWeights<Isa>::kLeastDepth) return kTooShallow;
-    return conv_refusal<Epilogue<Isa>>(problem);
+    if (const Refusal refusal = conv_refusal<Epilogue<Isa>>(problem)) return refusal;
+    return Weights::kIsPaired ? pairing_refusal(problem.tensor(1), problem.tensor(1).dims[1]) : nullptr;
   }
 
   DirectConv(const Problem& problem, const Needs& needs)

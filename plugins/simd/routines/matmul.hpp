@@ -47,8 +47,9 @@ template <class Isa, class Weights>
 class PackedMatmul : RowsTimesMatrix<Isa> {
  public:
   static Refusal refusal(const Problem& problem) {
-    if (Weights::kIsPaired && dims_of(problem.tensor(0)).back() < PairedWeights<Isa>::kLeastDepth) return kTooShallow;
-    return has_constant_inputs(problem, problem.layer(), 1) ? RowsTimesMatrix<Isa>::refusal(problem) : kWeightsVary;
+    if (!has_constant_inputs(problem, problem.layer(), 1)) return kWeightsVary;
+    if (const Refusal refusal = RowsTimesMatrix<Isa>::refusal(problem)) return refusal;
+    return Weights::kIsPaired ? pairing_refusal(problem.tensor(1), dims_of(problem.tensor(0)).back()) : nullptr;
   }
 
   PackedMatmul(const Problem& problem, const Needs& needs)

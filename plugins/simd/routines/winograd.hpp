@@ -2,15 +2,17 @@
 //
 // A block of tiles is transformed into one [tiles][in channels] matrix for each of the (m + 2)^2 points. Then, panel by
 // panel of output channels, each is multiplied by its point's weights and the products are transformed back. The
-// weights lie as [bias][panel][point][in channels][panel's width], so they are read in one stream.
+// weights lie as [bias][the depth's factors, if paired][panel][point][in channels][panel's width], so they are read in
+// one stream.
 #pragma once
 
 #include <variant>
 #include <vector>
 
+#include "simd/balance.hpp"
 #include "simd/gemm.hpp"
 #include "simd/gemm_tasks.hpp"
-#include "simd/paired_sums.hpp"
+
 #include "simd/window.hpp"
 #include "simd/winograd_transforms.hpp"
 
@@ -64,13 +66,22 @@ class Winograd {
     needs.channels_last(output_, SN_PITCHED);
     needs[output_].overwrites = epilogue_.overwritable();
     needs.add_pack(is_paired ? "paired winograd" : "winograd", kTile,
-                   (panels_.padded_columns() + weight_floats) * sizeof(float), {1, bias_});
+                   (weights_offset(0) + weight_floats) * sizeof(float), {1, bias_});
   }
 
   void pack(const Run& run, float* packed) const {
     panels_.pack_bias(run.data(bias_), packed);
+    float* factors = packed + panels_.padded_columns();
+    if (is_paired_) {
+      // A channel has the same factor at every point: the largest of its taps'.
+      const int64_t channels = window_.in_channels;
+      std::vector<float> of_taps(balanced_pitch<Isa>(9 * channels));
+      Balance<Isa>::factors_of_transposed(run, run.data(1), window_.out_channels, 9 * channels, 1, of_taps.data());
+      for (int64_t k = 0; k < depth_pitch_; ++k)
+        factors[k] = k < channels ? std::ranges::max(std::span(of_taps).subspan(9 * k, 9)) : 0;
+    }
     run.parallel_for(panels_.count(), [&](int64_t panel, int /*worker*/) {
-      pack_panel(run.data(1), panels_.columns_of(panel), packed + weights_offset(panel));
+      pack_panel(run.data(1), panels_.columns_of(panel), factors, packed + weights_offset(panel));
     });
   }
 
@@ -131,10 +142,11 @@ class Winograd {
   }
 
   int64_t weights_offset(int64_t panel) const {
-    return panels_.padded_columns() + (kPoints * depth_ * panels_.columns_of(panel).begin);
+    return panels_.padded_columns() + (is_paired_ ? depth_pitch_ : 0) +
+           (kPoints * depth_ * panels_.columns_of(panel).begin);
   }
 
-  [[gnu::flatten]] void pack_panel(const float* weight, Range columns, float* to) const {
+  [[gnu::flatten]] void pack_panel(const float* weight, Range columns, const float* factors, float* to) const {
     const int64_t depth = window_.in_channels;
     const int64_t width = round_up(columns.size(), kLanes);
     for (int64_t first = 0; first < depth; first += kLanes) {
@@ -152,7 +164,7 @@ class Winograd {
       }
     }
     for (int64_t point = 0; point < kPoints && is_paired_; ++point, to += depth_ * width)
-      Balance<Isa>::panel(to, depth, width, to);
+      Balance<Isa>::panel(to, depth, width, factors, to);
   }
 
   static void transform_weight(const Vec* g, float* to, int64_t point_stride) {
@@ -169,7 +181,8 @@ class Winograd {
       const Range some{first, std::min<int64_t>(first + kMaxTileRows, tiles.end)};
       transform_inputs(job, some, to);
       for (int64_t point = 0; point < kPoints && is_paired_; ++point) {
-        Balance<Isa>::rows({to + (point * input_stride_), depth_pitch_}, some.size(), window_.in_channels);
+        Balance<Isa>::rows({to + (point * input_stride_), depth_pitch_}, some.size(), window_.in_channels,
+                           job.packed + panels_.padded_columns());
       }
     }
   }
@@ -308,10 +321,10 @@ class WinogradConv {
 
   static std::variant<Small, Large> choose(const Problem& problem, const Needs& needs) {
     const Window window(problem);
+    const bool may_pair = kOffersPairs<Isa> && pairing_refusal(problem.tensor(1), window.in_channels) == nullptr;
     const auto prefers_pairs = [&](auto cycles) {
-      if (!kOffersPairs<Isa> || problem.setting(2) == 0)
-        return kOffersPairs<Isa> && cycles(window, true) < cycles(window, false);
-      return problem.setting(2) == 2;
+      return may_pair &&
+             (problem.setting(2) == 0 ? cycles(window, true) < cycles(window, false) : problem.setting(2) == 2);
     };
     const bool small_pairs = prefers_pairs(Small::cycles);
     const bool large_pairs = prefers_pairs(Large::cycles);

@@ -48,7 +48,9 @@ class Winograd {
     if (block_tiles == 0) block_tiles = streams ? 120 : 24;
     blocks_ = divide_up(tiles_, block_tiles);
     const int threads = problem.threads();
-    shares_blocks_ = threads > 1 && streams && tiles_ < threads * block_tiles * 3 / 8 && panels_.count() >= threads;
+    // Threads with blocks of their own keep their pixels to themselves, but each reads all the weights.
+    const int64_t least_own_tiles = block_tiles * (weight_floats > 8 * cache_floats() ? 3 : 1) / 8;
+    shares_blocks_ = threads > 1 && streams && tiles_ < threads * least_own_tiles && panels_.count() >= threads;
     if (!shares_blocks_ && task_count(threads, tiles_ * weight_floats / kLanes) > 1)
       blocks_ = std::min(round_up(blocks_, threads), tiles_);
 

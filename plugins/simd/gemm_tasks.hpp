@@ -29,7 +29,7 @@ class GemmTasks {
     GemmTasks tasks(panels, rows, repeats, threads, row_block == 0 ? usual_row_block(panels, kTallBlock) : row_block,
                     unit);
     const int64_t wanted = std::min<int64_t>(tasks.wanted_, threads);
-    const bool rows_suffice = rows >= wanted * (streams(panels) ? kTallBlock / 4 : 4 * unit);
+    const bool rows_suffice = rows >= wanted * (panels.floats() > cache_floats() ? kTallBlock / 4 : 4 * unit);
     if (!rows_suffice) tasks.panel_groups_ = std::min(tasks.panels_, wanted);
     tasks.cut_rows(wanted, threads);
     return tasks;

@@ -54,8 +54,9 @@ List sum_by_type(const std::vector<StepReport>& steps, const Cost& total) {
   }
   std::ranges::stable_sort(costs, std::greater(), &Cost::seconds);
   List rows;
-  for (const Cost& cost : costs)
+  for (const Cost& cost : costs) {
     rows.emplace_back(cost.appended_to({{"type", cost.type}, {"steps", cost.steps}}, total));
+  }
   return rows;
 }
 

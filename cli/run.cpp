@@ -38,8 +38,9 @@ void write_outputs(std::span<const Tensor> outputs, const Path& folder) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   SN_CHECK(!error, "can't make the folder '{}': {}", folder.string(), error.message());
-  for (size_t index = 0; index < outputs.size(); ++index)
+  for (size_t index = 0; index < outputs.size(); ++index) {
     write_npy(outputs[index], folder / format_text("{}.npy", index));
+  }
 }
 
 void expect_distinct_names(const std::vector<Path>& pictures) {

@@ -25,10 +25,12 @@ struct Options : ModelOptions {
 
 /// Before the timing, which may take minutes.
 void check_call(const Options& options) {
-  if (!options.session.net.empty() && options.session.net != kMainNet)
+  if (!options.session.net.empty() && options.session.net != kMainNet) {
     fail<UsageError>("only the Net 'main' can be tuned, not '{}'", options.session.net);
-  if (extension_of(options.output) == ".onnx")
+  }
+  if (extension_of(options.output) == ".onnx") {
     fail<UsageError>("tuning is saved in a .dnn file, so OUT can't be '{}'", options.output);
+  }
   const std::filesystem::path folder = std::filesystem::absolute(options.output).parent_path();
   SN_CHECK(std::filesystem::is_directory(folder), "can't write '{}': there is no such folder", options.output);
 }

@@ -34,8 +34,9 @@ class Sketch {
     const Tensor tensor(DType::kFloat32, shape);
     const double step = (high - low) / std::minstd_rand::max();
     float* values = tensor.values<float>().data();
-    for (int64_t i = tensor.count(); i-- > 0;)
+    for (int64_t i = tensor.count(); i-- > 0;) {
       values[i] = static_cast<float>(low + (step * static_cast<double>(random_())));
+    }
     return tensor.converted(real_type);
   }
 
@@ -77,8 +78,9 @@ class Sketch {
 /// NaN and the infinities must match.
 inline testing::AssertionResult is_close(const Tensors& actual, const Tensors& expected, double tolerance = 1e-5,
                                          double floor = 1) {
-  if (actual.size() != expected.size())
+  if (actual.size() != expected.size()) {
     return testing::AssertionFailure() << "there are " << actual.size() << " outputs";
+  }
   for (size_t index = 0; index < actual.size(); ++index) {
     if (actual[index].shape() != expected[index].shape() || actual[index].dtype() != expected[index].dtype()) {
       return testing::AssertionFailure() << "output " << index << " has another shape or type";

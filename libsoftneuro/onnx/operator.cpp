@@ -118,8 +118,9 @@ Params Node::params(const std::vector<Rename>& attributes) {
 }
 
 void Node::check_attributes_read() const {
-  for (size_t i = 0; i < read_.size(); ++i)
+  for (size_t i = 0; i < read_.size(); ++i) {
     SN_CHECK(read_[i], "attribute '{}' is not supported", proto_.attributes[i].name);
+  }
 }
 
 std::string Node::add_constant(Tensor value) {  // NOLINT(performance-unnecessary-value-param)

@@ -203,8 +203,9 @@ void Scope::map_operator(const NodeProto& node) {
 
 void Scope::inline_function(const FunctionProto& function, const NodeProto& call) {
   const GraphProto& body = function.body;
-  if (std::ranges::count(model_.call_stack, &function) > 0)
+  if (std::ranges::count(model_.call_stack, &function) > 0) {
     fail<LimitError>("function '{}' calls itself", function.name);
+  }
   SN_CHECK(call.inputs.size() <= body.inputs.size() && call.outputs.size() <= body.outputs.size(),
            "the function has only {} inputs and {} outputs", body.inputs.size(), body.outputs.size());
   Attributes attributes;
@@ -235,8 +236,9 @@ NodeProto Scope::with_references_resolved(NodeProto node) const {
     return !attribute.reference.empty() && !call_attributes_->contains(attribute.reference);
   });
   for (Attribute& attribute : node.attributes) {
-    if (!attribute.reference.empty())
+    if (!attribute.reference.empty()) {
       attribute = {attribute.name, {}, call_attributes_->at(attribute.reference)->value};
+    }
   }
   return node;
 }

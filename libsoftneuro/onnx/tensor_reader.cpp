@@ -147,8 +147,9 @@ Tensor TensorReader::read(const SparseTensorProto& proto) {
     SN_CHECK(element_count(proto.dims) * size <= kMaxSparseBytes, "shape {} is too large", format_shape(proto.dims));
     const Ints offsets = sparse_offsets(indices, proto.dims, values.count());
     Tensor dense = Tensor::zeros(values.dtype(), proto.dims);
-    for (size_t i = 0; i < offsets.size(); ++i)
+    for (size_t i = 0; i < offsets.size(); ++i) {
       std::copy_n(values.data() + i * size, size, dense.data() + offsets[i] * size);
+    }
     return dense;
   } catch (const Error& error) {
     fail("sparse tensor '{}': {}", proto.values.name, error.what());

@@ -102,16 +102,18 @@ struct Balance {
   /// From [depth][width] to [balanced_depth(depth)][width]. They may start at the same place.
   static void panel(const float* from, int64_t depth, int64_t width, const float* depth_factors, float* to) {
     const int64_t padded = round_up(depth, 3);
-    for (int64_t k = 0; k < depth; ++k)
+    for (int64_t k = 0; k < depth; ++k) {
       RowMath<Isa>::scale(from + (k * width), to + (k * width), width, inverse(depth_factors[k]));
+    }
     for (int64_t column = 0; column < width; column += kLanes) {
       const auto load = [&](int64_t k) {
         return k < depth ? Vec::load_unaligned(to + (k * width) + column) : Vec(0.0F);
       };
       const auto store = [&](int64_t k, Vec value) { value.store_unaligned(to + (k * width) + column); };
       Vec sum(0.0F);
-      for (int64_t k = 0; k < padded; k += 3)
+      for (int64_t k = 0; k < padded; k += 3) {
         sum += xsimd::abs(load(k)) + xsimd::abs(load(k + 1)) + xsimd::abs(load(k + 2));
+      }
       const Vec factor = (sum * (kRoundUp / static_cast<float>(depth))) & Vec(kInfinity);
       const Vec scale = xsimd::select(factor == Vec(0.0F), factor, Vec(1.0F) / factor);
       Vec pairs(0.0F);

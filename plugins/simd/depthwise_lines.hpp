@@ -78,8 +78,9 @@ class DepthwiseLines {
     for (int64_t channel = 0; channel < window_.in_channels; ++channel) {
       float* to = packed + (channel / kLanes * vector_stride()) + (channel % kLanes);
       if (bias != nullptr) *to = bias[channel];
-      for (int64_t tap = 0; tap < window_.taps(); ++tap)
+      for (int64_t tap = 0; tap < window_.taps(); ++tap) {
         to[(1 + tap) * kLanes] = weight[(channel * window_.taps()) + tap];
+      }
     }
   }
 
@@ -134,10 +135,12 @@ class DepthwiseLines {
   BlockFunction sliding_block() const {
     const WindowAxis& x = window_.x;
     if (x.dilation != 1 || x.stride > 2) return nullptr;
-    if (x.kernel == 3)
+    if (x.kernel == 3) {
       return x.stride == 1 ? depthwise_block<Isa, 3, 1, kOutputs> : depthwise_block<Isa, 3, 2, kOutputs>;
-    if (x.kernel == 5)
+    }
+    if (x.kernel == 5) {
       return x.stride == 1 ? depthwise_block<Isa, 5, 1, kOutputs> : depthwise_block<Isa, 5, 2, kOutputs>;
+    }
     return x.kernel == 7 && x.stride == 1 ? depthwise_block<Isa, 7, 1, kOutputs> : nullptr;
   }
 

@@ -26,8 +26,9 @@ struct BoundEpilogue {
   /// The whole epilogue, for a kernel that has done none of it in its registers.
   void apply(Matrix block, Range rows, Range columns) const {
     const ElementBlock<Isa> pass{block, block, rows.size(), columns.size()};
-    if (addend.data != nullptr)
+    if (addend.data != nullptr) {
       pass.apply({ElementOp::kAdd}, {addend.at(rows.begin, columns.begin).data, addend.pitch, 1});
+    }
     if (low != -kInfinity || high != kInfinity) pass.apply({ElementOp::kClamp, -1, low, high}, {});
     finish(block, rows, columns);
   }
@@ -54,8 +55,9 @@ class Epilogue {
     const auto shape_after = [&](int layer) { return dims_of(problem.tensor(problem.layer(layer).output())); };
     int end = head + 1;
     while (end < problem.layer_count() && !problem.layer(end).type().ends_with("conv2") &&
-           std::ranges::equal(shape_after(end), shape_after(head)))
+           std::ranges::equal(shape_after(end), shape_after(head))) {
       ++end;
+    }
     return end;
   }
 

@@ -97,10 +97,11 @@ class PanelMultiplier {
     const bool prefetches = product_.prefetches || !is_last;
     const auto* next_block = reinterpret_cast<const char*>(next_weights);
     tile_.prefetcher = {reinterpret_cast<const char*>(tile_.weights), 0, 0};
-    if (prefetches)
+    if (prefetches) {
       tile_.prefetcher = {
           next_block, steps * row_bytes / 2,
           std::min(divide_up(Method::kStepsPerPrefetch * row_bytes / 2, tiles_), kLineFloats * kFloatBytes)};
+    }
     const bool finishes = is_last && epilogue != nullptr && !epilogue->rest.empty();
 
     int64_t row = 0;
@@ -117,8 +118,9 @@ class PanelMultiplier {
       }
       tile_.out = tile_.out.at(rows);
       if (tile_.addend.data != nullptr) tile_.addend = tile_.addend.at(rows);
-      if (tile_.prefetcher.first < next_block + tile_.prefetcher.second)
+      if (tile_.prefetcher.first < next_block + tile_.prefetcher.second) {
         tile_.prefetcher.first += steps / Method::kStepsPerPrefetch * tile_.prefetcher.step;
+      }
     }
     tile_.weights = next_weights;
   }

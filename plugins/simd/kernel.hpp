@@ -153,8 +153,9 @@ using ConstMatrix = MatrixOf<const float>;
 inline Matrix as_matrix(const sn_tensor& tensor, int column_axis) {
   int64_t pitch = 0;
   for (int axis = 0; axis < tensor.rank; ++axis) {
-    if (axis != column_axis && tensor.dims[axis] > 1 && (pitch == 0 || tensor.strides[axis] < pitch))
+    if (axis != column_axis && tensor.dims[axis] > 1 && (pitch == 0 || tensor.strides[axis] < pitch)) {
       pitch = tensor.strides[axis];
+    }
   }
   return {static_cast<float*>(tensor.data), pitch == 0 ? tensor.dims[column_axis] : pitch};
 }

@@ -11,8 +11,9 @@ inline void need_dense_rows_or_columns(const Problem& problem, const Needs& need
   const int last = tensor.rank - 1;
   needs[index].spacing = SN_ROWS;
   const bool rows_are_dense = tensor.dims[last] > 1 && tensor.strides[last] == 1;
-  if (!rows_are_dense && tensor.strides[last - 1] == 1)
+  if (!rows_are_dense && tensor.strides[last - 1] == 1) {
     std::swap(needs[index].order[last - 1], needs[index].order[last]);
+  }
 }
 
 /// Matrix `index` of a batch, for a tensor whose last axis is dense.

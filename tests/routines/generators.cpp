@@ -272,8 +272,9 @@ Name elementwise(Case& drawn, Kind type) {
   const bool may_broadcast = arity == 2 && type != "prelu";
   Texts inputs{drawn.operand(may_broadcast && drawn.one_in(4) ? narrowed(drawn, shape) : shape, -6, 6)};
   if (drawn.one_in(3)) inputs[0] = drawn.add("elu", inputs);  // which it may overwrite
-  if (type == "pow" && !drawn.one_in(6))
+  if (type == "pow" && !drawn.one_in(6)) {
     inputs.push_back(drawn.weight(Tensor::scalar(drawn.one_in(8) ? 3.0F : 2.0F).converted(drawn.real_type)));
+  }
   while (inputs.size() < arity) inputs.push_back(drawn.operand(narrowed(drawn, shape), -2, 2));
 
   Params params;
@@ -293,8 +294,9 @@ Name row_norm(Case& drawn, Kind type) {
   const double centre = drawn.pick({0, 0, 3});
   Texts inputs{drawn.operand(shape, centre - 1, centre + 1),
                drawn.weight(drawn.one_in(6) ? narrowed(drawn, row) : row)};
-  if (type == "layer_norm" && !drawn.one_in(4))
+  if (type == "layer_norm" && !drawn.one_in(4)) {
     inputs.push_back(drawn.one_in(4) ? drawn.operand(row) : drawn.weight(row));
+  }
   return drawn.add(type, inputs, {{"axis", axis}, {"epsilon", 1e-2}});
 }
 

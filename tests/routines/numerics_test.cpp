@@ -60,8 +60,9 @@ TEST_F(PairedSums, EachRowAndColumnIsAsAccurateAsItsOwnSizeAllows) {
   const Tensors results = run_paired();
   const Tensors expected = sketch_.reference();
   for (int64_t i = 0; i < kRows * kColumns; ++i) {
-    for (const Tensor& tensor : {results[0], expected[0]})
+    for (const Tensor& tensor : {results[0], expected[0]}) {
       tensor.values<float>()[i] /= size_of_row(i / kColumns) * size_of_column(i % kColumns);
+    }
   }
   EXPECT_TRUE(is_close(results, expected));
 }

@@ -150,8 +150,9 @@ struct Laid {
   Laid(Case& drawn, DType dtype, const Shape& shape) : shape(shape) {
     sn_placement placement = row_major_placement(dtype);
     const int64_t last = std::ssize(shape) - 1;
-    for (int64_t place = 0; place < last; ++place)
+    for (int64_t place = 0; place < last; ++place) {
       std::swap(placement.order[place], placement.order[drawn.between(place, last)]);
+    }
     Shape padded = shape;
     padded[drawn.between(0, last)] += drawn.pick({0, 0, 1, 3});
     strides = dense_strides(padded, placement);

@@ -31,8 +31,9 @@ class RandomGraph {
     }
     for (int position = 0; position < length; ++position) {
       add_option({position, position + 1, 0, inputs[position], {position}}, false);
-      for (int extra = below(3); extra > 0; --extra)
+      for (int extra = below(3); extra > 0; --extra) {
         add_option({position, position + 1, 0, inputs[position], {position}}, true);
+      }
       if (position + 1 == length || reads[position] != 1) continue;
       std::vector<int> outer = inputs[position];
       outer.insert(outer.end(), inputs[position + 1].begin() + 1, inputs[position + 1].end());
@@ -60,8 +61,9 @@ class RandomGraph {
       if (!placing) return INFINITY;
       seconds += option.seconds;
       for (size_t i = 0; i < made.size(); ++i) {
-        if (placing->inputs[i] != made[i] && paid.emplace(option.inputs[i], placing->inputs[i]).second)
+        if (placing->inputs[i] != made[i] && paid.emplace(option.inputs[i], placing->inputs[i]).second) {
           seconds += problem.adapt_seconds(option.inputs[i], made[i], placing->inputs[i]);
+        }
       }
       states[option.outputs[0]] = placing->outputs[0];
     }

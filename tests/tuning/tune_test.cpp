@@ -76,8 +76,9 @@ class Tune : public testing::Test, public Sketch {
 
     TensorStates states(engine);
     dnn.tunings = {engine.tuning_keys(trace.main_input_shapes)};
-    for (const std::vector<Pick>& picks : assign_contenders(courses[0], states, 1).picks)
+    for (const std::vector<Pick>& picks : assign_contenders(courses[0], states, 1).picks) {
       std::ranges::copy(choices_of(picks), std::back_inserter(dnn.tunings[0].choices));
+    }
   }
 
   Dnn dnn;
@@ -88,8 +89,9 @@ class Tune : public testing::Test, public Sketch {
     for (site.contest->start_first_heat(); site.contest->has_waiting(); site.contest->advance()) {
       Contender& contender = site.contest->waiting();
       double seconds = 0;
-      for (const int node : site.unit.nodes)
+      for (const int node : site.unit.nodes) {
         seconds += contender.routine->device == nullptr ? 1 : on_mock(site.graph->nodes[node].operation->index);
+      }
       contender.samples = {seconds};
     }
     for (const Site& part : site.parts) invent_times(part, on_mock);

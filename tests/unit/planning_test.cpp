@@ -161,8 +161,9 @@ TEST_F(Planning, RandomWebsOfViewsAndConcatsAreRight) {
 
 TEST_F(Planning, OneElementMayBeRepeatedAlongAnyAxis) {
   const Name x = input({1, 1});
-  for (const Ints& shape : {Ints{40, 1}, Ints{1, 40}, Ints{5, 8}})
+  for (const Ints& shape : {Ints{40, 1}, Ints{1, 40}, Ints{5, 8}}) {
     output(add("neg", {add("expand", {x, ints(shape)})}));
+  }
   step_types();
 }
 

@@ -111,8 +111,9 @@ class Attention {
     const std::string transposed = permuted(key, {0, 1, 3, 2});
     const std::string scale = scale_for(query);
     // Unscaled scores can overflow float16.
-    if (node_.dtype(query) == DType::kFloat16)
+    if (node_.dtype(query) == DType::kFloat16) {
       return multiply_heads(node_.add("mul", {query, scale}), transposed, grouped);
+    }
     return node_.add("mul", {multiply_heads(query, transposed, grouped), scale});
   }
 

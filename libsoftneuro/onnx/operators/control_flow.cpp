@@ -80,8 +80,9 @@ void finish(Node& node, std::string_view type, Texts inputs, Params params, cons
            results.size());
   const Texts outputs = node.add_multiple(type, std::move(inputs), std::move(params), results.size() - first_result);
   for (size_t i = 0; i < outputs.size(); ++i) {
-    if (const auto dtype = node.dtype(results[first_result + i]))
+    if (const auto dtype = node.dtype(results[first_result + i])) {
       node.scope().model().facts.suggest_dtype(outputs[i], *dtype);
+    }
     node.set_output(i, outputs[i]);
   }
 }
@@ -143,8 +144,9 @@ void unroll_loop(Node& node, Texts arguments) {
     arguments[0] = node.add_constant(Tensor::scalar(trip));
     const Texts results = inline_graph(node, graph, arguments);
     std::copy_n(results.begin(), carried, arguments.begin() + 1);
-    for (size_t i = 0; i < slices.size(); ++i)
+    for (size_t i = 0; i < slices.size(); ++i) {
       slices[i].push_back(node.add("unsqueeze", {results[carried + i], node.add_ints({0})}));
+    }
   }
   Texts outputs(arguments.begin() + 2, arguments.end());
   for (const Texts& parts : slices) {
@@ -173,8 +175,9 @@ Net scan_of_one_batch_entry(const Node& node, const Net& body, const Params& par
   Net net{.name = "body"};
   Layer scan{.type = "scan", .name = "scan", .params = params};
   Model& model = node.scope().model();
-  for (const Port& port : body.inputs())
+  for (const Port& port : body.inputs()) {
     scan.inputs.push_back(net.add_source(untyped_port(model.fresh_name(port.name))));
+  }
   for (const Port& port : body.outputs()) scan.outputs.push_back(model.fresh_name(port.name));
   net.layers.push_back(scan);
   for (const std::string& output : scan.outputs) net.add_sink(output);

@@ -52,8 +52,9 @@ void import_layer_norm(Node& node) {
   }
   const Texts results = node.add_multiple("layer_norm", node.inputs(), params, 3);
   node.set_output(0, results[0]);
-  for (size_t i = 1; i < 3; ++i)
+  for (size_t i = 1; i < 3; ++i) {
     node.set_output(i, node.add("cast", {results[i]}, {{"to", std::string(name_of(stash))}}));
+  }
 }
 
 void import_rms_norm(Node& node) {

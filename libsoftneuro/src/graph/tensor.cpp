@@ -120,8 +120,9 @@ void Tensor::expect_dtype(DType dtype) const {
 }
 
 void Tensor::expect_count(size_t count) const {
-  if (count != static_cast<size_t>(count_))
+  if (count != static_cast<size_t>(count_)) {
     fail<UsageError>("{} values don't fit shape {}", count, format_shape(shape_));
+  }
 }
 
 }  // namespace softneuro

@@ -19,8 +19,9 @@ namespace {
 
 size_t checked_class_axis(const TensorView& scores) {
   const std::optional<size_t> axis = class_axis(scores.shape);
-  if (!axis.has_value())
+  if (!axis.has_value()) {
     fail("{} is not one list of class scores for each item of a batch", format_shape(scores.shape));
+  }
   return *axis;
 }
 

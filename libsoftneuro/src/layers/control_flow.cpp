@@ -200,8 +200,9 @@ Tensors run_scan(const Params& params, std::span<const Tensor> inputs, size_t ou
     const int64_t size = shape[directions[i].axis];
     SN_CHECK(i == 0 || size == length, "it can't scan {} steps of one input and {} of another", length, size);
     length = size;
-    if (length == 0)
+    if (length == 0) {
       iterations.argument(state_count + i) = Tensor(scanned[i].dtype(), slice_type(scanned[i], directions[i]).shape);
+    }
   }
   for (int64_t step = 0; step < length; ++step) {
     for (size_t i = 0; i < scanned.size(); ++i) {

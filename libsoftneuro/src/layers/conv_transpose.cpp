@@ -12,8 +12,9 @@ void add_patch(const SlidingWindow& window, int64_t position, const Reals& patch
   const int64_t kernel_count = window.kernel_count();
   const int64_t pixel_count = window.pixel_count();
   for (int64_t channel = 0; channel * kernel_count < std::ssize(patch); ++channel) {
-    for (const Tap& tap : taps)
+    for (const Tap& tap : taps) {
       image[(channel * pixel_count) + tap.pixel] += patch[(channel * kernel_count) + tap.kernel];
+    }
   }
 }
 

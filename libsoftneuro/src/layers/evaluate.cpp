@@ -38,8 +38,9 @@ std::vector<Tensor> run_naive(const LayerType& type, const Operands& operands, c
     type.run({operands.params, inputs, operands.output_count}, outputs);
   }
   std::vector<Tensor> results;
-  for (size_t i = 0; i < types.size(); ++i)
+  for (size_t i = 0; i < types.size(); ++i) {
     results.push_back(held[first_output + i].tensor().converted(types[i].dtype));
+  }
   return results;
 }
 

@@ -20,8 +20,9 @@ Sampling sampling_of(const Params& params) {
   Sampling sampling{choice_of<Interpolation>(params, "mode", Choices{"nearest", "linear", "cubic"}),
                     choice_of<Surround>(params, "padding_mode", Choices{"zeros", "border", "reflection"}),
                     params.flag("align_corners")};
-  if (sampling.surround == Surround::kMirrorOnEdge && sampling.align_corners)
+  if (sampling.surround == Surround::kMirrorOnEdge && sampling.align_corners) {
     sampling.surround = Surround::kMirrorOnCenter;
+  }
   return sampling;
 }
 

@@ -63,8 +63,9 @@ void multiply(const Product& product, const T* a, const T* b, T* y) {
     std::ranges::fill(sums, 0);
     for (int64_t k = 0; k < product.depth; ++k) {
       const Sum<T> factor = *a++;
-      for (int64_t column = 0; column < product.columns; ++column)
+      for (int64_t column = 0; column < product.columns; ++column) {
         sums[column] += factor * b[(k * product.columns) + column];
+      }
     }
     for (const Sum<T> sum : sums) *y++ = static_cast<T>(sum);
   }

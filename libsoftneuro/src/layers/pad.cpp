@@ -28,8 +28,9 @@ std::vector<PaddedAxis> padded_axes(const Operands& operands) {
   const TensorView& x = operands[0];
   const Ints& pads = operands.params.ints("pads");
   std::vector<PaddedAxis> axes(x.rank());
-  for (int axis = 0; axis < x.rank(); ++axis)
+  for (int axis = 0; axis < x.rank(); ++axis) {
     axes[axis] = padded_axis(x.shape[axis], pads[axis], pads[axis + x.rank()]);
+  }
   return axes;
 }
 

@@ -56,8 +56,9 @@ int64_t find_maximum(const double* plane, Taps taps) {
 
 int64_t to_column_major(int64_t pixel, Dims image) {
   int64_t index = 0;
-  for (size_t axis = image.size(); axis-- > 0; pixel /= image[axis])
+  for (size_t axis = image.size(); axis-- > 0; pixel /= image[axis]) {
     index = (index * image[axis]) + (pixel % image[axis]);
+  }
   return index;
 }
 

@@ -138,8 +138,9 @@ void apply_pass(const Pass& pass, const TensorView& from, const TensorView& to, 
     for (int64_t index = 0; index < to.shape[pass.axis]; ++index) {
       To* target = to.as<To>() + offsets[0] + (index * to.strides[pass.axis]);
       const From* source = from.as<From>() + offsets[1] + (pass.taps.first[index] * step);
-      for (int64_t i = 0; i < walk.row_length(); ++i)
+      for (int64_t i = 0; i < walk.row_length(); ++i) {
         target[i * to_stride] = combine(source + (i * from_stride), step, index);
+      }
     }
   });
 }

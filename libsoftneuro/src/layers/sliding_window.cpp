@@ -181,8 +181,9 @@ std::vector<Tap> SlidingWindow::taps(int64_t position) const {
     std::vector<Tap> wider;
     for (int64_t k = axis.elements_before(here, 0); k < last; ++k) {
       const int64_t coordinate = axis.start(here) + (k * axis.dilation);
-      for (const Tap& tap : taps)
+      for (const Tap& tap : taps) {
         wider.push_back({tap.kernel + (k * step.kernel), tap.pixel + (coordinate * step.pixel)});
+      }
     }
     taps = std::move(wider);
     step = {step.kernel * axis.kernel, step.pixel * axis.image};

@@ -55,8 +55,9 @@ Stencil::Stencil(Dims image, std::span<const double> point, Interpolation interp
     Terms product;
     product.reserve(terms_.size() * along.size());
     for (const Term& outer : terms_) {
-      for (const Term& inner : along)
+      for (const Term& inner : along) {
         product.push_back({(outer.pixel * image[axis]) + inner.pixel, outer.weight * inner.weight});
+      }
     }
     terms_ = std::move(product);
   }

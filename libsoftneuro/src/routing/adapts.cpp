@@ -76,12 +76,14 @@ int Adapter::obtain(int value, const sn_placement& placement, const Device* devi
     }
     // A form in another type may have been rounded.
     if (device_of(form) == device && device_of(nearest) != device &&
-        plan_.tensors[form].dtype == plan_.tensors[nearest].dtype)
+        plan_.tensors[form].dtype == plan_.tensors[nearest].dtype) {
       nearest = form;
+    }
   }
   sn_placement target = placement;
-  if (placement.spacing >= SN_STRIDED)
+  if (placement.spacing >= SN_STRIDED) {
     target = placement_like(from_abi(placement.dtype), source.shape, plan_.tensors[nearest].strides);
+  }
   const int form = source.constant.defined() ? convert_constant(source, target, device)
                                              : adapt(nearest, target, device, source.name);
   forms_[value].push_back(form);

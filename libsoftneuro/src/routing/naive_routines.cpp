@@ -46,8 +46,9 @@ class NaiveKernel final : public Kernel {
     for (int output = problem.output(); output < problem.tensor_count(); ++output) {
       const auto shape = plugin::dims_of(problem.tensor(output));
       int model = 0;
-      while (model < problem.input_count() && !std::ranges::equal(plugin::dims_of(problem.tensor(model)), shape))
+      while (model < problem.input_count() && !std::ranges::equal(plugin::dims_of(problem.tensor(model)), shape)) {
         ++model;
+      }
       if (model == problem.input_count()) model = 0;
       if (problem.input_count() == 0 || problem.tensor(model).rank != problem.tensor(output).rank) continue;
       needs.order_like(output, model, SN_STRIDED);

@@ -41,8 +41,9 @@ Problem::Problem(const ShapedGraph& graph, const Unit& unit, const StridesOf& st
     for (const int node : unit.nodes) {
       for (const int value : graph.nodes[node].outputs) {
         const Value& result = graph.values[value];
-        if (inner != (!result.is_output && !result.readers.empty() && std::ranges::all_of(result.readers, is_member)))
+        if (inner != (!result.is_output && !result.readers.empty() && std::ranges::all_of(result.readers, is_member))) {
           continue;
+        }
         index_of[value] = static_cast<int32_t>(tensors_.size());
         add_tensor(graph, value, row_major_strides(result.shape));
         has_empty_tensor_ |= element_count(result.shape) == 0;

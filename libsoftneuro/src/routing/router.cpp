@@ -16,8 +16,9 @@ std::optional<Route> best_route(const Problem& problem, const Descriptor& reques
   for (const Routine* routine : Registry::instance().routines_for(problem.kind())) {
     if (mismatch(*routine, request, dropped, has_floats) != nullptr) continue;
     if (best &&
-        (routine->descriptor.level < best->routine->descriptor.level || routine->priority < best->routine->priority))
+        (routine->descriptor.level < best->routine->descriptor.level || routine->priority < best->routine->priority)) {
       break;
+    }
     std::unique_ptr<Kernel> kernel = routine->prepare(problem, {}).kernel;
     if (kernel == nullptr) continue;
     if (!best || kernel->needs().cost < best->kernel->needs().cost) best = Route{routine, std::move(kernel)};
@@ -37,8 +38,9 @@ std::string describe_fallback(const Descriptor& request, const Descriptor& got, 
 
 const char* mismatch(const Routine& routine, const Descriptor& request, Dropped dropped, bool has_floats) {
   const Descriptor& offer = routine.descriptor;
-  if (offer.device != (dropped >= Dropped::kDevice ? kHostDevice : request.device))
+  if (offer.device != (dropped >= Dropped::kDevice ? kHostDevice : request.device)) {
     return "another device is asked for";
+  }
   if (has_floats && offer.dtype != (dropped >= Dropped::kDType ? SN_FLOAT32 : request.dtype)) {
     return "another data type is asked for";
   }
@@ -46,8 +48,9 @@ const char* mismatch(const Routine& routine, const Descriptor& request, Dropped 
   if (dropped < Dropped::kChannels && offer.channels != SN_CHANNELS_ANY && offer.channels != request.channels) {
     return "the other channel order is asked for";
   }
-  if (dropped < Dropped::kAux && !request.aux.empty() && offer.aux != request.aux)
+  if (dropped < Dropped::kAux && !request.aux.empty() && offer.aux != request.aux) {
     return "another algorithm is asked for";
+  }
   return nullptr;
 }
 

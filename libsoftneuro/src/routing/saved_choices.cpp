@@ -30,15 +30,17 @@ SiftedChoices sift_choices(const ShapedGraph& graph, const std::vector<TunedChoi
   }
   std::map<std::vector<int32_t>, const TunedChoice*> by_layers;
   for (const TunedChoice& choice : choices) {
-    if (std::ranges::any_of(choice.layers, [&](int32_t layer) { return tunable_layers.contains(layer); }))
+    if (std::ranges::any_of(choice.layers, [&](int32_t layer) { return tunable_layers.contains(layer); })) {
       by_layers[choice.layers] = &choice;
+    }
   }
 
   SiftedChoices sifted;
   const auto sift = [&](const auto& self, const Unit& unit) -> void {
     const auto found = by_layers.find(layers_of(graph, unit));
-    if (found != by_layers.end() && can_run(graph, unit, *found->second, threads))
+    if (found != by_layers.end() && can_run(graph, unit, *found->second, threads)) {
       return sifted.usable.push_back(*found->second);
+    }
     for (const Unit& part : unit.parts) self(self, part);
   };
   for (const Unit& unit : fuse(graph)) {

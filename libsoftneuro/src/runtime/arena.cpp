@@ -104,8 +104,9 @@ void reserve_workspaces(Plan& plan) {
     workspace = std::max(workspace, round_up(step.kernel->needs().workspace_bytes, kCacheLine));
     plan.worker_stride = std::max(plan.worker_stride, round_up(step.kernel->needs().worker_bytes, 2 * kCacheLine));
   }
-  for (auto& [device, size] : plan.arenas)
+  for (auto& [device, size] : plan.arenas) {
     size.total = size.workspace + (device == nullptr ? plan.worker_stride * plan.threads : 0);
+  }
 }
 
 }  // namespace

@@ -23,8 +23,9 @@ Engine::Engine(const SessionOptions& options, std::vector<Tuning> tunings)
       strict_(options.strict),
       note_(options.note),
       tunings_(std::move(tunings)) {
-  if (threads_ < 1 || threads_ > kMaxThreads)
+  if (threads_ < 1 || threads_ > kMaxThreads) {
     fail<UsageError>("the thread count must be from 1 to {}, not {}", kMaxThreads, threads_);
+  }
   if (!note_) note_ = [](const std::string& text) { std::fprintf(stderr, "note: %s\n", text.c_str()); };
 }
 

@@ -24,8 +24,9 @@ class Linker {
     graph_.main_inputs = add_net(*chain.main);
     std::vector<LinkedPort> fetched;
     for (const std::string& name : chain.fetch) {
-      if (!scope_.contains(name))
+      if (!scope_.contains(name)) {
         fail<UsageError>("Net '{}' has no tensor named '{}'; import may have folded it away", chain.main->name, name);
+      }
       fetched.push_back({{.name = name, .has_dtype = false, .has_shape = false}, scope_[name]});
     }
     if (chain.postprocess != nullptr) add_net(*chain.postprocess);
@@ -92,8 +93,9 @@ class Linker {
     }
     constants =
         is_constant ? evaluate_layer(operation.layer, constants) : std::vector<Tensor>(operation.layer.outputs.size());
-    for (size_t i = 0; i < constants.size(); ++i)
+    for (size_t i = 0; i < constants.size(); ++i) {
       operation.outputs.push_back(define(operation.layer.outputs[i], constants[i]));
+    }
     if (is_constant) return;
     assign_(operation);
     graph_.operations.push_back(std::move(operation));

@@ -164,8 +164,9 @@ class Planner {
     // Narrower storage than the graph's would round the other inputs.
     const DType dtype = size_of(model.dtype) > size_of(output.dtype) ? model.dtype : output.dtype;
     sn_placement placement = placement_like(dtype, model.shape, model.strides);
-    if (same_strides(model.shape, model.strides, row_major_strides(model.shape)))
+    if (same_strides(model.shape, model.strides, row_major_strides(model.shape))) {
       placement = row_major_placement(dtype);
+    }
     const int result = adapter_.allocate(output.shape, placement, nullptr);
     adapter_.define(node.outputs[0], result);
 
@@ -176,8 +177,9 @@ class Planner {
       sn_placement anyhow = row_major_placement(plan_.tensors[adapter_.original(value)].dtype);
       anyhow.spacing = SN_STRIDED;
       const int source = adapter_.obtain(value, anyhow, nullptr);
-      if (!adapter_.relocate(source, window))
+      if (!adapter_.relocate(source, window)) {
         adapter_.copy(source, adapter_.add_tensor(window), graph_.values[value].name);
+      }
       window.offset += window.shape[axis] * window.strides[axis] * static_cast<int64_t>(size_of(dtype));
     }
     // It computes nothing, so only a change of device counts.

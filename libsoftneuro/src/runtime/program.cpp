@@ -48,8 +48,9 @@ class Program::PlannedStage final : public Stage {
     const bool explains = trace != nullptr && trace->lists_candidates;
     const std::shared_ptr<const Plan> plan =
         explains ? make_plan(inputs, main_shapes, true) : cached_plan(inputs, main_shapes);
-    for (size_t i = 0; i < outputs.size(); ++i)
+    for (size_t i = 0; i < outputs.size(); ++i) {
       *outputs[i] = recycler_.allocate(plan->outputs[i].dtype, plan->outputs[i].shape);
+    }
     engine_.executor().run(*plan, inputs, outputs, trace == nullptr ? nullptr : &trace->steps);
   }
 
@@ -124,8 +125,9 @@ class Program::DynamicStage final : public Stage, private SubnetRunner {
       inner.is_exempt = operation_.is_exempt;
     };
     for (const auto& [name, value] : operation_.layer.params) {
-      if (const auto* subnet = std::get_if<Subnet>(&value))
+      if (const auto* subnet = std::get_if<Subnet>(&value)) {
         subnets_.try_emplace(name, link({.main = subnet->get()}, inherit), engine);
+      }
     }
   }
 

@@ -71,8 +71,9 @@ class Splitter {
 
   void export_symbol(int symbol) {
     Facts& facts = facts_[symbol];
-    if (facts.made_in != kNone && !std::exchange(facts.is_exported, true))
+    if (facts.made_in != kNone && !std::exchange(facts.is_exported, true)) {
       segments_[facts.made_in].outputs.push_back(symbol);
+    }
   }
 
   const LinkedGraph& graph_;
@@ -86,8 +87,9 @@ std::vector<Segment> split_into_segments(const LinkedGraph& graph) { return Spli
 
 void check_port(const Port& port, DType dtype, const Shape& shape) {
   const auto admits = [](int64_t declared, int64_t size) { return declared < 0 || declared == size; };
-  if ((!port.has_dtype || port.dtype == dtype) && (!port.has_shape || std::ranges::equal(port.shape, shape, admits)))
+  if ((!port.has_dtype || port.dtype == dtype) && (!port.has_shape || std::ranges::equal(port.shape, shape, admits))) {
     return;
+  }
   fail("input '{}' must be {} {}, but it is {} {}", port.name, name_of(port.has_dtype ? port.dtype : dtype),
        format_shape(port.has_shape ? port.shape : shape), name_of(dtype), format_shape(shape));
 }

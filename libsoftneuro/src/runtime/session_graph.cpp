@@ -54,8 +54,9 @@ LinkedGraph link_for_session(const Dnn& dnn, const SessionOptions& options) {
 }
 
 void check_inputs(const LinkedGraph& graph, std::span<const Tensor> inputs) {
-  if (inputs.size() != graph.inputs.size())
+  if (inputs.size() != graph.inputs.size()) {
     fail<UsageError>("the model takes {} inputs, not {}", graph.inputs.size(), inputs.size());
+  }
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Port& port = graph.inputs[i].port;
     if (!inputs[i].defined()) fail<UsageError>("input '{}' is missing", port.name);

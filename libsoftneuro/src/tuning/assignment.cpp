@@ -112,13 +112,15 @@ class Assigner {
     Placing placing;
     const sn_placement* placement = kernel->needs().placements;
     for (const int value : problem.inputs()) {
-      if (!is_constant(value))
+      if (!is_constant(value)) {
         placing.inputs.push_back(states_.adapted(made[placing.inputs.size()], *placement, routine.device));
+      }
       ++placement;
     }
     for (const int value : problem.outputs()) {
-      if (!is_constant(value))
+      if (!is_constant(value)) {
         placing.outputs.push_back(states_.dense(graph_.values[value].shape, *placement, routine.device));
+      }
       ++placement;
     }
     return placing;

@@ -73,8 +73,9 @@ std::vector<const Routine*> admissible_routines(const Problem& problem, std::spa
   }
   std::vector<const Routine*> routines;
   for (const Offer& offer : offers) {
-    if (std::ranges::none_of(offers, [&](const Offer& rival) { return rival.outclasses(offer); }))
+    if (std::ranges::none_of(offers, [&](const Offer& rival) { return rival.outclasses(offer); })) {
       routines.push_back(offer.routine);
+    }
   }
   return routines;
 }
@@ -130,8 +131,9 @@ void Contest::enter(Contender contender) {
 void Contest::keep_winners() {
   std::vector<Contender> winners;
   for (const Contender& contender : contenders_) {
-    if (std::ranges::none_of(contenders_, [&](const Contender& rival) { return beats(rival, contender); }))
+    if (std::ranges::none_of(contenders_, [&](const Contender& rival) { return beats(rival, contender); })) {
       winners.push_back(contender);
+    }
   }
   contenders_ = std::move(winners);
 }

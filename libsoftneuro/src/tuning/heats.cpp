@@ -35,8 +35,9 @@ class Round {
     }
     for (Contest* contest : to_advance_) contest->advance();
     const Tuning tuning{.machine = {}, .plugins = {}, .choices = choices_of(picks_)};
-    for (const Course& course : courses)
+    for (const Course& course : courses) {
       plans_.push_back(make_plan(course.graph, {engine.threads(), &tuning}, engine.weights()));
+    }
   }
 
   void run(Executor& executor, TensorRecycler& recycler, bool is_timed) const {
@@ -46,8 +47,9 @@ class Round {
       for (const Tensor& input : courses_[index].inputs) inputs.push_back(&input);
       std::deque<Tensor> results;
       std::vector<Tensor*> outputs;
-      for (const TensorType& type : plans_[index].outputs)
+      for (const TensorType& type : plans_[index].outputs) {
         outputs.push_back(&results.emplace_back(recycler.allocate(type.dtype, type.shape)));
+      }
       executor.run(plans_[index], inputs, outputs, &steps);
     }
     for (const StepReport& step : steps) {
@@ -88,8 +90,9 @@ class Round {
       if (found == entries_.end()) continue;
       const auto& [contender, work] = found->second;
       // It may have declined these strides.
-      if (step.plugin != contender->routine->plugin || step.routine != to_string(contender->routine->descriptor))
+      if (step.plugin != contender->routine->plugin || step.routine != to_string(contender->routine->descriptor)) {
         continue;
+      }
       const double seconds = step.seconds * std::min(1.0, work / std::max(step.flops, 1.0));
       contender->samples.insert(std::ranges::upper_bound(contender->samples, seconds), seconds);
     }

@@ -93,8 +93,9 @@ class Search {
       if (wanted == made[i] || !insert(frontier, {option.inputs[i], true, wanted})) continue;
       arrival.seconds += problem_.adapt_seconds(option.inputs[i], made[i], wanted);
     }
-    for (size_t i = 0; i < option.outputs.size(); ++i)
+    for (size_t i = 0; i < option.outputs.size(); ++i) {
       insert(frontier, {option.outputs[i], false, placing->outputs[i]});
+    }
     std::erase_if(frontier, [&](const Form& form) { return last_read_[form.tensor] < option.end; });
 
     Arrival& known = reached_[option.end].try_emplace(std::move(frontier), arrival).first->second;

@@ -72,8 +72,9 @@ class SiteFinder {
     std::vector<Descriptor> requests(1);
     const std::vector<int32_t> layers = layers_of(*site.graph, site.unit);
     for (const Selection& selection : selections_) {
-      if (std::ranges::all_of(layers, [&](int32_t layer) { return selection.names(layer); }))
+      if (std::ranges::all_of(layers, [&](int32_t layer) { return selection.names(layer); })) {
         requests.push_back(selection.descriptor);
+      }
     }
     return requests;
   }
@@ -108,8 +109,9 @@ class SiteFinder {
     if (std::ranges::any_of(site.unit.nodes, [&](int node) { return admitted({node}).empty(); })) return;
     for (const Routine* routine : admitted(site.unit.nodes)) {
       // A saved choice would name the routine of the unit's own kind.
-      if (find_routine(site.unit.kind, {{}, to_string(routine->descriptor), routine->plugin}) == nullptr)
+      if (find_routine(site.unit.kind, {{}, to_string(routine->descriptor), routine->plugin}) == nullptr) {
         routines.push_back(routine);
+      }
     }
   }
 
@@ -120,8 +122,9 @@ class SiteFinder {
     for (size_t index = 0; index < known_.size(); ++index) {
       const Known& known = known_[index];
       if (known.site.is_in_main() == site.is_in_main() && std::ranges::equal(known.contenders, contenders, same) &&
-          are_identical(known.site, site))
+          are_identical(known.site, site)) {
         return &contests_[index];
+      }
     }
     known_.push_back({site, contenders});
     return &contests_.emplace_back(rough_problem(*site.graph, site.unit, threads_), contenders);
@@ -157,8 +160,9 @@ std::deque<Contest> find_sites(std::span<Course> courses, std::span<const StepRe
                                std::span<const Selection> selections, int threads) {
   SiteFinder finder(default_steps, selections, threads);
   for (Course& course : courses) {
-    for (const Unit& unit : fuse(course.graph))
+    for (const Unit& unit : fuse(course.graph)) {
       course.sites.push_back(finder.make_site(course.graph, unit, true, false));
+    }
   }
   return std::move(finder).contests();
 }

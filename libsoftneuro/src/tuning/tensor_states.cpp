@@ -30,8 +30,9 @@ int TensorStates::adapted(int made, const sn_placement& placement, const Device*
   const TensorState& state = states_[made];
   const DType dtype = from_abi(placement.dtype);
   if (placement.spacing == SN_UNREAD ||
-      (state.device == device && state.dtype == dtype && lies_as(state.shape, state.strides, placement)))
+      (state.device == device && state.dtype == dtype && lies_as(state.shape, state.strides, placement))) {
     return made;
+  }
   const bool keeps_order = placement.spacing == SN_STRIDED;
   return dense(state.shape, keeps_order ? placement_like(dtype, state.shape, state.strides) : placement, device);
 }

@@ -33,8 +33,9 @@ struct AttentionForm {
       const LayerView layer = problem.layer(before);
       int& operand = layer.output() == form.queries ? form.queries : form.keys;
       if (problem.tensor(layer.input(0)).rank != problem.tensor(operand).rank ||
-          !form.absorb_scale(problem, layer, layer.input(0)))
+          !form.absorb_scale(problem, layer, layer.input(0))) {
         return std::nullopt;
+      }
       operand = layer.input(0);
     }
     for (int running = form.scores; problem.layer(++index).type() != "softmax";
@@ -51,8 +52,9 @@ struct AttentionForm {
     if (problem.layer(index + 1).type() == "is_nan") {
       index += 2;
       form.zeroes_nan = scalar_constant(problem, problem.layer(index).input(1)) == 0.0F;
-      if (!form.zeroes_nan || problem.tensor(problem.layer(index).output()).rank != problem.tensor(form.scores).rank)
+      if (!form.zeroes_nan || problem.tensor(problem.layer(index).output()).rank != problem.tensor(form.scores).rank) {
         return std::nullopt;
+      }
     }
     if (!is_last_axis || index + 2 != problem.layer_count()) return std::nullopt;
     form.values = problem.layer(index + 1).input(1);
@@ -127,11 +129,13 @@ class Attention {
     float* keys = space;
     float* values = keys + key_panels_.floats();
     const Matrix scores{values + value_panels_.floats(), key_panels_.padded_columns()};
-    for (int64_t panel = 0; panel < key_panels_.count(); ++panel)
+    for (int64_t panel = 0; panel < key_panels_.count(); ++panel) {
       pack_batch_panel(key_panels_, panel, run.tensor(form_.keys), batch_, head, keys + key_panels_.offset_of(panel));
-    for (int64_t panel = 0; panel < value_panels_.count(); ++panel)
+    }
+    for (int64_t panel = 0; panel < value_panels_.count(); ++panel) {
       pack_batch_panel(value_panels_, panel, run.tensor(form_.values), batch_, head,
                        values + value_panels_.offset_of(panel));
+    }
     const ConstMatrix queries = batch_matrix(run.tensor(form_.queries), batch_, head);
     const Matrix out = batch_matrix(run.tensor(output_), batch_, head);
     const ElementOperand mask = mask_of(run, head);
@@ -146,9 +150,10 @@ class Attention {
         peaks[row] = scales_late ? RowMath<Isa>::max_of(scores.row(row), key_panels_.columns())
                                  : scale_and_mask(scores.row(row), mask.at(first + row, 0));
       }
-      for (int64_t row = 0; row < rows; ++row)
+      for (int64_t row = 0; row < rows; ++row) {
         sums[row] = RowMath<Isa>::exponentiate(scores.row(row), scores.row(row), key_panels_.columns(), peaks[row],
                                                scales_late ? form_.scale : 1);
+      }
       for (int64_t row = 0; row < rows && form_.zeroes_nan; ++row) {
         // One NaN score makes every probability of its row NaN.
         if (!std::isnan(sums[row])) continue;
@@ -156,8 +161,9 @@ class Attention {
         sums[row] = 1;
       }
       multiply(scores, rows, value_panels_, values, out.at(first));
-      for (int64_t row = 0; row < rows; ++row)
+      for (int64_t row = 0; row < rows; ++row) {
         RowMath<Isa>::scale(out.row(first + row), out.row(first + row), value_panels_.columns(), 1 / sums[row]);
+      }
     }
   }
 

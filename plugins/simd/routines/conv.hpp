@@ -161,8 +161,9 @@ class FewChannelsConv : public ConvProduct<Isa, PackedWeights<Isa>> {
   static Refusal refusal(const Problem& problem) {
     if (const Refusal refusal = conv_refusal<Epilogue<Isa>>(problem)) return refusal;
     const Window window(problem);
-    if (problem.layer().integer("group") != 1 || window.x.dilation != 1)
+    if (problem.layer().integer("group") != 1 || window.x.dilation != 1) {
       return "it takes neither groups nor dilation across";
+    }
     const int64_t padded = window.y.reach(window.y.output) * window.x.reach(window.x.output);
     if (padded > (4 * window.y.input * window.x.input) + 1024) return "the padding is larger than the picture";
     return window.in_channels < kLineFloats && window.x.kernel > 1
@@ -180,8 +181,9 @@ class FewChannelsConv : public ConvProduct<Isa, PackedWeights<Isa>> {
 
   void run(const Run& run) const {
     parallel_ranges(run, this->window_.batch * lines_, line_floats_ / 2, [&](Range range, int /*worker*/) {
-      for (int64_t line = range.begin; line < range.end; ++line)
+      for (int64_t line = range.begin; line < range.end; ++line) {
         copy_line(run.tensor(0), line, run.workspace() + (line * line_floats_));
+      }
     });
     const WindowAxis& y = this->window_.y;
     const WindowAxis& x = this->window_.x;
@@ -215,8 +217,9 @@ class FewChannelsConv : public ConvProduct<Isa, PackedWeights<Isa>> {
     const int64_t pixel_stride = input.strides[input.rank - 1];
     // With constants for the usual planar and interleaved colour pictures, the compiler vectorises the loop.
     if (channels == 3 && pixel_stride == 1) return interleave(from, channel_stride, 1, 3, count, to + before);
-    if (channel_stride == 1 && pixel_stride == channels)
+    if (channel_stride == 1 && pixel_stride == channels) {
       return interleave(from, 1, 1, 1, count * channels, to + before);
+    }
     interleave(from, channel_stride, pixel_stride, channels, count, to + before);
   }
 
@@ -238,9 +241,10 @@ class FewChannelsConv : public ConvProduct<Isa, PackedWeights<Isa>> {
 template <class Isa>
 void add_conv_routines(Table& table) {
   table.add<DirectConv<Isa, PackedWeights<Isa>>>({"conv2", "conv"}, {SN_CHANNELS_LAST, true, "direct", kGemmTunables});
-  if constexpr (kOffersPairs<Isa>)
+  if constexpr (kOffersPairs<Isa>) {
     table.add<DirectConv<Isa, PairedWeights<Isa>>>({"conv2", "conv"},
                                                    {SN_CHANNELS_LAST, true, "paired", kGemmTunables});
+  }
   table.add<FewChannelsConv<Isa>>({"conv2", "conv"}, {SN_CHANNELS_LAST, true, "few_channels", kGemmTunables});
 }
 

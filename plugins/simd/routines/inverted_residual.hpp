@@ -67,8 +67,9 @@ class InvertedResidual {
     const int64_t band_pixels = band_ * window_.x.output;
     if (depthwise > 0) expand_.emplace(problem, needs, 0, window_.in_pixels());
     pack_ = needs.add_pack("depthwise", 0, lines_.packed_bytes(), {weight_, bias_});
-    if (const int project = Epilogue<Isa>::end_of(problem, depthwise); project < problem.layer_count())
+    if (const int project = Epilogue<Isa>::end_of(problem, depthwise); project < problem.layer_count()) {
       project_.emplace(problem, needs, project, window_.out_pixels());
+    }
     use_float32(problem, needs);
     needs.channels_last(0, SN_PITCHED);
     needs.channels_last(output_, SN_PITCHED);

@@ -114,8 +114,9 @@ class MatrixVector : RowsTimesMatrix<Isa> {
                       // prefetchers.
                       const Range columns{range.begin * kAtOnce, std::min(range.end * kAtOnce, this->columns_)};
                       for (int64_t first = columns.begin; first < columns.begin + range.size(); ++first) {
-                        for (int64_t row = 0; row < this->rows_; ++row)
+                        for (int64_t row = 0; row < this->rows_; ++row) {
                           dot_products(in.row(row), weights, bias, {first, columns.end}, range.size(), out.row(row));
+                        }
                       }
                       epilogue.apply(out.at(0, columns.begin), {0, this->rows_}, columns);
                     });
@@ -205,9 +206,10 @@ template <class Isa>
 void add_matmul_routines(Table& table) {
   table.add<PackedMatmul<Isa, PackedWeights<Isa>>>({"dense", "matmul"},
                                                    {SN_CHANNELS_ANY, true, "packed", kGemmTunables});
-  if constexpr (kOffersPairs<Isa>)
+  if constexpr (kOffersPairs<Isa>) {
     table.add<PackedMatmul<Isa, PairedWeights<Isa>>>({"dense", "matmul"},
                                                      {SN_CHANNELS_ANY, true, "paired", kGemmTunables});
+  }
   table.add<MatrixVector<Isa>>({"dense"}, {SN_CHANNELS_ANY, true, "matrix_vector"});
   table.add<BatchedMatmul<Isa>>({"matmul"}, {SN_CHANNELS_ANY, true, "batched"});
 }

@@ -57,8 +57,9 @@ class RowNorm {
     const float share = 1 / static_cast<float>(columns);
     float means[kRowsAtOnce] = {};
     float factors[kRowsAtOnce];
-    for (int64_t row = 0; row < rows && centres_; ++row)
+    for (int64_t row = 0; row < rows && centres_; ++row) {
       means[row] = RowMath<Isa>::sum_of(in.row(row), columns) * share;
+    }
     for (int64_t row = 0; row < rows; ++row) {
       const float squares = RowMath<Isa>::sum(columns, [&](int64_t i, auto lanes) {
         const Vec deviation = lanes.load(in.row(row) + i) - means[row];
@@ -95,8 +96,9 @@ class ChannelNorm {
     if (layer.output_count() > 1 || layer.integer("training_mode") != 0) return "it doesn't train";
     if (problem.tensor(0).rank < 2) return "it needs a channel axis";
     for (int slot = 1; slot < layer.input_count(); ++slot) {
-      if (count_of(problem.tensor(layer.input(slot))) != problem.tensor(0).dims[1])
+      if (count_of(problem.tensor(layer.input(slot))) != problem.tensor(0).dims[1]) {
         return "it takes one weight for each channel";
+      }
     }
     return Epilogue<Isa>::refusal(problem, 0, 1);
   }
@@ -131,8 +133,9 @@ class ChannelNorm {
       } else {
         measure(run, in, means, factors);
       }
-      for (int64_t channel = 0; channel < channels_; ++channel)
+      for (int64_t channel = 0; channel < channels_; ++channel) {
         factors[channel] = run.data(1)[channel] / std::sqrt(factors[channel] + epsilon_);
+      }
       parallel_ranges(run, pixels_, divide_up(channels_, Isa::kLanes) * 4, [&](Range range, int /*worker*/) {
         const int64_t step = divide_up(2048, channels_);
         for (int64_t first = range.begin; first < range.end; first += step) {
@@ -172,8 +175,9 @@ class ChannelNorm {
       const Vec mean = lanes.load(means + i);
       const Vec factor = lanes.load(factors + i);
       const Vec bias = lanes.load(biases + i);
-      for (int64_t pixel = 0; pixel < pixels; ++pixel)
+      for (int64_t pixel = 0; pixel < pixels; ++pixel) {
         lanes.store(out.row(pixel) + i, xsimd::fma(lanes.load(in.row(pixel) + i) - mean, factor, bias));
+      }
     });
   }
 

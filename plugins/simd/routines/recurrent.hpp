@@ -14,8 +14,9 @@ class Recurrent {
  public:
   static Refusal refusal(const Problem& problem) {
     const LayerView layer = problem.layer();
-    if (layer.input(kLengths) >= 0 || layer.input(kPeepholes) >= 0)
+    if (layer.input(kLengths) >= 0 || layer.input(kPeepholes) >= 0) {
       return "it takes neither sequence lengths nor peepholes";
+    }
     if (!all_float(problem)) return kNotFloat;
     if (layer.integer("layout") != 0 || layer.integer("input_forget") != 0 || !std::isinf(layer.real("clip"))) {
       return "it takes neither layout, input_forget nor clip";
@@ -25,8 +26,9 @@ class Recurrent {
     }
     const auto activations = layer.texts("activations");
     for (size_t i = 0; i < activations.size(); ++i) {
-      if (activations[i] != std::string_view(i % (kGates - 1) == 0 ? "Sigmoid" : "Tanh"))
+      if (activations[i] != std::string_view(i % (kGates - 1) == 0 ? "Sigmoid" : "Tanh")) {
         return "it takes the default activations";
+      }
     }
     return nullptr;
   }
@@ -114,10 +116,12 @@ class Recurrent {
       step.hidden = {run.data(output_) + (((time * directions_) + direction) * state_floats), units_};
       kIsLstm ? step_lstm(run, step) : step_gru(run, step);
     }
-    if (output_count_ > 1)
+    if (output_count_ > 1) {
       std::copy_n(step.hidden.data, state_floats, run.data(output_ + 1) + (direction * state_floats));
-    if (output_count_ > 2)
+    }
+    if (output_count_ > 2) {
       std::copy_n(step.extra.data, state_floats, run.data(output_ + 2) + (direction * state_floats));
+    }
   }
 
   /// Multiplies `state` by the weights of `gates`, then calls finish(sequence, unit, lanes) on every vector of units.

@@ -49,13 +49,15 @@ class Resize {
           const Matrix blended{run.worker_space(worker), channels};
           const int64_t line_floats = in_dims[3] * in.pitch;
           const int64_t pieces = in.pitch == channels ? 1 : in_dims[3];
-          for (int64_t i = 0; i < pieces; ++i)
+          for (int64_t i = 0; i < pieces; ++i) {
             blend(down_, y, {source.row(i), line_floats}, in_dims[3] * channels / pieces, blended.row(i));
+          }
           source = blended;
         }
         const Range pixels{line * out_dims[3], (line + 1) * out_dims[3]};
-        for (int64_t x = 0; x < out_dims[3]; ++x)
+        for (int64_t x = 0; x < out_dims[3]; ++x) {
           blend(across_, x, source.at(across_.first[x]), channels, out.row(pixels.begin + x));
+        }
         epilogue.apply(out.at(pixels.begin), pixels, {0, channels});
       }
     });
@@ -90,14 +92,16 @@ class Resize {
                                            float* to) {
     const double* weights = &taps.weights[index * taps.width];
     const int64_t rows = taps.count[index];
-    if (rows == 1)
+    if (rows == 1) {
       return for_vectors<Isa>(count, [&](int64_t i, auto lanes) { lanes.store(to + i, lanes.load(from.data + i)); });
+    }
     const Vec first(static_cast<float>(weights[0]));
     const Vec second(static_cast<float>(weights[1]));
     for_vectors<Isa>(count, [&](int64_t i, auto lanes) {
       Vec sum = xsimd::fma(lanes.load(from.row(1) + i), second, lanes.load(from.data + i) * first);
-      for (int64_t row = 2; row < rows; ++row)
+      for (int64_t row = 2; row < rows; ++row) {
         sum = xsimd::fma(lanes.load(from.row(row) + i), Vec(static_cast<float>(weights[row])), sum);
+      }
       lanes.store(to + i, sum);
     });
   }

@@ -24,8 +24,9 @@ class Softmax {
     use_float32(problem, needs);
     needs.order_like(0, 0, SN_DENSE);
     const std::span order(needs[0].order, input.rank);
-    for (const int inside : std::span(std::ranges::find_if(order, is_axis) + 1, order.end()))
+    for (const int inside : std::span(std::ranges::find_if(order, is_axis) + 1, order.end())) {
       inner_ *= input.dims[inside];
+    }
     if (inner_ < kShort) {
       const bool goes_outermost = length_ < kShort && count_of(input) / length_ >= kShort;
       std::ranges::stable_partition(order, [&](int other) { return is_axis(other) == goes_outermost; });

@@ -23,8 +23,9 @@ class SqueezeExcite {
       if (tensor != problem.layer().input(1) && !is_float(problem.tensor(tensor))) return kNotFloat;
     }
     const Layers layers(problem);
-    if (layers.reduce != 1 || !is_per_channel(problem.tensor(problem.layer(layers.expand).output())))
+    if (layers.reduce != 1 || !is_per_channel(problem.tensor(problem.layer(layers.expand).output()))) {
       return "the gate is not one value for each channel";
+    }
     if (layers.project != layers.excite + 1) return "the gated picture takes no epilogue";
     for (const int layer : {layers.reduce, layers.expand, layers.project}) {
       if (layer == problem.layer_count()) break;

@@ -12,7 +12,6 @@
 #include "simd/balance.hpp"
 #include "simd/gemm.hpp"
 #include "simd/gemm_tasks.hpp"
-
 #include "simd/window.hpp"
 #include "simd/winograd_transforms.hpp"
 
@@ -51,8 +50,9 @@ class Winograd {
     // Threads with blocks of their own keep their pixels to themselves, but each reads all the weights.
     const int64_t least_own_tiles = block_tiles * (weight_floats > 8 * cache_floats() ? 3 : 1) / 8;
     shares_blocks_ = threads > 1 && streams && tiles_ < threads * least_own_tiles && panels_.count() >= threads;
-    if (!shares_blocks_ && task_count(threads, tiles_ * weight_floats / kLanes) > 1)
+    if (!shares_blocks_ && task_count(threads, tiles_ * weight_floats / kLanes) > 1) {
       blocks_ = std::min(round_up(blocks_, threads), tiles_);
+    }
 
     // An odd number of lines keeps the points' matrices from falling into the same cache sets.
     const int64_t most_tiles = divide_up(tiles_, blocks_);
@@ -79,8 +79,9 @@ class Winograd {
       const int64_t channels = window_.in_channels;
       std::vector<float> of_taps(balanced_pitch<Isa>(9 * channels));
       Balance<Isa>::factors_of_transposed(run, run.data(1), window_.out_channels, 9 * channels, 1, of_taps.data());
-      for (int64_t k = 0; k < depth_pitch_; ++k)
+      for (int64_t k = 0; k < depth_pitch_; ++k) {
         factors[k] = k < channels ? std::ranges::max(std::span(of_taps).subspan(9 * k, 9)) : 0;
+      }
     }
     run.parallel_for(panels_.count(), [&](int64_t panel, int /*worker*/) {
       pack_panel(run.data(1), panels_.columns_of(panel), factors, packed + weights_offset(panel));
@@ -161,12 +162,14 @@ class Winograd {
                                std::min(kLanes, (count * 9) - i),
                                [&](int index, Vec vector) { taps[i + index] = vector; });
         }
-        for (int64_t k = 0; k < count; ++k)
+        for (int64_t k = 0; k < count; ++k) {
           transform_weight(taps + (k * 9), to + ((first + k) * width) + column, depth_ * width);
+        }
       }
     }
-    for (int64_t point = 0; point < kPoints && is_paired_; ++point, to += depth_ * width)
+    for (int64_t point = 0; point < kPoints && is_paired_; ++point, to += depth_ * width) {
       Balance<Isa>::panel(to, depth, width, factors, to);
+    }
   }
 
   static void transform_weight(const Vec* g, float* to, int64_t point_stride) {
@@ -235,8 +238,9 @@ class Winograd {
       }
       if (!is_paired_) multiply_panel<Isa>(left, product);
     }
-    for (int64_t tile = tiles.begin; tile < tiles.end; ++tile, products += kWidth)
+    for (int64_t tile = tiles.begin; tile < tiles.end; ++tile, products += kWidth) {
       transform_output(job, corner_of(tile), columns, products);
+    }
   }
 
   [[gnu::flatten, gnu::noinline]] void transform_output(const Job& job, Corner corner, Range columns,

@@ -83,8 +83,9 @@ struct Dense {
             weight = Floats(run.packs[0], 0, (depth + 1) * columns)] {
       for (int64_t i = 0; i < y.size(); ++i) {
         y[i] = weight[(depth * columns) + (i % columns)];
-        for (int64_t k = 0; k < depth; ++k)
+        for (int64_t k = 0; k < depth; ++k) {
           y[i] += x[(i / columns * depth) + k] * weight[(k * columns) + (i % columns)];
+        }
       }
     };
   }

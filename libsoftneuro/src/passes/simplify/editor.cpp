@@ -106,8 +106,9 @@ void Editor::rename_output(Layer& layer, Layer& reader) {
 
 std::string Editor::fresh_name(const std::string& wish) {
   std::string name = wish;
-  for (size_t suffix = uses_.size(); !uses_.try_emplace(name).second; ++suffix)
+  for (size_t suffix = uses_.size(); !uses_.try_emplace(name).second; ++suffix) {
     name = format_text("{}#{}", wish, suffix);
+  }
   return name;
 }
 

@@ -10,8 +10,9 @@ void hoist_affine(Editor& editor, Layer& layer) {
   const size_t side = editor.weight(layer.inputs[0]) == nullptr ? 0 : 1;
   const Tensor* constant = editor.weight(layer.inputs[1 - side]);
   Layer* permute = editor.private_producer(layer.inputs[side], "permute");
-  if (constant == nullptr || permute == nullptr || editor.private_producer(permute->inputs[0], "dense") == nullptr)
+  if (constant == nullptr || permute == nullptr || editor.private_producer(permute->inputs[0], "dense") == nullptr) {
     return;
+  }
   const std::optional<Params> params = editor.facts().resolved_params(*permute);
   if (!params) return;
 

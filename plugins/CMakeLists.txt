@@ -26,7 +26,7 @@ function(softneuro_add_simd_routines name traits_header isa priority)
   set_target_properties(simd_${name} PROPERTIES CXX_VISIBILITY_PRESET hidden)
   target_include_directories(simd_${name} PRIVATE . ${PROJECT_SOURCE_DIR}/libsoftneuro/include)
   target_link_libraries(simd_${name} PRIVATE xsimd)
-  target_compile_options(simd_${name} PRIVATE ${ARGN} -fno-math-errno -ffp-contract=fast $<$<CONFIG:Release>:-O3>
+  target_compile_options(simd_${name} PRIVATE ${ARGN} -fno-math-errno -ffp-contract=fast -ftree-vectorize -falign-loops=64
     # GCC warns of the undefined vectors that its own intrinsics pass for unused operands.
     $<$<CXX_COMPILER_ID:GNU>: -Wno-uninitialized -Wno-maybe-uninitialized>)
 endfunction()

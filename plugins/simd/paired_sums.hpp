@@ -94,8 +94,8 @@ double paired_cycles(const Panels<Isa>& panels, int64_t rows, int64_t blocks) {
   const int64_t depth = panels.depth();
   const double useful = static_cast<double>(depth) / static_cast<double>(depth + (kTermSteps * blocks));
   const double speed = (Isa::has_separate_adders() ? Isa::kPairedSpeed : 0.7) * useful;
-  return gemm_cycles<Isa>(rows, panels.floats(), speed) +
-         static_cast<double>(rows * ((kBalanceCycles * blocks) + (4 * depth / Isa::kLanes)));
+  const int64_t balancing = rows * ((kBalanceCycles * blocks) + (4 * depth / Isa::kLanes));
+  return gemm_cycles<Isa>(rows, panels.floats(), speed) + static_cast<double>(balancing);
 }
 
 }  // namespace softneuro::simd

@@ -51,7 +51,7 @@ TEST_F(PairedSums, FeaturesOfVeryDifferentSizesKeepTheirAccuracy) {
 }
 
 TEST_F(PairedSums, EachRowAndColumnIsAsAccurateAsItsOwnSizeAllows) {
-  const auto size_of_row = [](int64_t row) { return std::pow(4.0F, static_cast<float>(row - (kRows / 2))); };
+  const auto size_of_row = [](int64_t row) { return std::ldexp(1.0F, static_cast<int>((2 * row) - kRows)); };
   const auto size_of_column = [](int64_t column) { return column % 2 == 0 ? 1e-6F : 1e6F; };
   for (int64_t k = 0; k < kDepth; ++k) {
     for (int64_t row = 0; row < kRows; ++row) x(row, k) *= size_of_row(row);
